@@ -62,10 +62,11 @@ class AllOrNothing(build_ext):
             self.extensions = []
 
 
-class WithParserTables(build_py):
+class WithGrammar(build_py):
     def run(self):
         super().run()
         if not self.editable_mode:
+            self.copy_file("grammar/bnql.lark", str(Path(self.build_lib, "bnql", "language")))
             store = "from bnql.language.grammar import store_tables; store_tables()"
             subprocess.run([sys.executable, "-Bc", store], cwd=self.build_lib, check=True)
 
@@ -79,4 +80,4 @@ def extensions():
     return mypycify([*ALONE, *CORE], group_name="bnql.core", opt_level="3", debug_level="0")
 
 
-setup(ext_modules=extensions(), cmdclass={"build_ext": AllOrNothing, "build_py": WithParserTables})
+setup(ext_modules=extensions(), cmdclass={"build_ext": AllOrNothing, "build_py": WithGrammar})

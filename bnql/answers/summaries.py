@@ -91,6 +91,7 @@ class Rows(NamedTuple):
     columns: Sequence[str]
     values: Array  # of Fractions, if floats would not do them justice
     impossible: Array | None = None
+    cases: Array | None = None
 
     def listed(self, values: Array) -> list[list[float] | None]:
         """None for an impossible row, which has no numbers."""
@@ -106,7 +107,12 @@ class Rows(NamedTuple):
             [*label, *(map(figure, row) if row else impossible)]
             for label, row in zip(labels, self.listed(self.values[:_MAX_ROWS]))
         ]
-        yield Grid([*map(str, self.variables), *self.columns], cells)
+        header = [*map(str, self.variables), *self.columns]
+        if self.cases is not None:
+            header.append("cases")
+            for row, count in zip(cells, self.cases.tolist()):
+                row.append(figure(count) if count > 0 else "")
+        yield Grid(header, cells)
         if (more := len(self.values) - _MAX_ROWS) > 0:
             yield Line(f"{more:,} more rows; `save` writes them all", "note")
 
@@ -221,6 +227,8 @@ class VariableSummary(Answer):
         fields = {"variable": self.outline.variable.name, **self.outline.fields()}
         if isinstance(self.table, Rows):
             fields["rows"] = self.table.listed(self.table.values.astype(float))
+            if self.table.cases is not None:
+                fields["cases"] = [n if n > 0 else None for n in self.table.cases.tolist()]
         if self.known is not None:
             fields["known"] = [one.name for one in self.known]
         return fields

@@ -57,6 +57,7 @@ class TreeBuilder:
     script = rows = causes = clauses = items = names = states = declared_states = staticmethod(
         tuple
     )
+    open_arc = staticmethod(tuple)
     addition = product = staticmethod(_operations)
     clause = setting = staticmethod(_clause)
 
@@ -154,6 +155,10 @@ class TreeBuilder:
         sign, inner = children[0], self.bracketed(children[1:])
         return self.signed([sign, inner]) if sign else inner
 
+    def weight(self, children: Children) -> syntax.Clause:
+        word, column, kind = children
+        return syntax.Clause(word.value, (column, kind and kind.value), span_over(children))
+
     def entry(self, children: Children) -> syntax.Entry:
         return syntax.Entry(*children)
 
@@ -161,7 +166,11 @@ class TreeBuilder:
         return syntax.List(tuple(children[1:-1]), span_of(children[0], children[-1]))
 
     def row(self, children: Children) -> syntax.Row:
-        return syntax.Row(tuple(children[:-1]), children[-1], span_of(children[0], children[-1]))
+        *labels, cells, cases = children
+        return syntax.Row(tuple(labels), cells, span_of(children[0], cases or cells), cases)
+
+    def only_row(self, children: Children) -> tuple[syntax.Row]:
+        return (self.row(children),)
 
     def table(self, children: Children) -> Any:
         return children[0]

@@ -30,7 +30,6 @@ clause(
         "Buckets are processed from last to first; variables left out go before them all. "
         "Heuristics: min_degree, min_weight, min_fill, weighted_min_fill, search.",
     ),
-    "names",
     _order,
     is_common=True,
 )
@@ -41,7 +40,6 @@ clause(
         ("P(Wet) eliminate Rain", "P(Coin=1) eliminate Wet, Rain"),
         "These go first, as written, and the rest follow.",
     ),
-    "names",
     lambda model, listed: Eliminate(tuple(one.index for one in names.variables(model, listed))),
     is_common=True,
 )
@@ -50,7 +48,7 @@ clause(
     is_common=True,
 )
 clause(Topic("exact", "compute in fractions", ("P(Rain | Wet=yes) exact",)), is_common=True)
-clause("among", "names", names.variables)
+clause("among", names.variables)
 clause(
     Topic(
         "approximate",
@@ -62,6 +60,5 @@ clause(
 )
 clause(
     Topic("top", "give the most probable assignments, best first", ("mpe(Wet=yes) top 3",)),
-    "number",
     lambda model, count: int(count.value) if count.value % 1 == 0 else count.value,
 )

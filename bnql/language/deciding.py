@@ -77,7 +77,7 @@ def _value_of_information(call: Asking) -> Question[Answer]:
     return ValueOfInformation(variables, evidence, call.options, call.clause("before"))
 
 
-clause("before", "name", names.variable)
+clause("before", names.variable)
 clause(
     Topic(
         "optimal",

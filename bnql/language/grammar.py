@@ -4,7 +4,6 @@ They are JSON beside this file. Lark's own cache would unpickle a file from a sh
 """
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +12,14 @@ from lark import Lark
 from lark.grammar import Rule
 from lark.lexer import TerminalDef
 
-from bnql.language.vocabulary import CLAUSE_KINDS, KEYWORDS, STATEMENT_KINDS
-
 TABLES = Path(__file__).with_name("tables.json")
-# Before arithmetic, these are parameters' names and start no statement.
-_ALSO_PARAMETERS = (
-    *("decision", "utility", "let", "learn", "learned", "validate"),
-    *("change", "remove", "rename", "undo", "include", "describe"),
-)
-_NO_ARITHMETIC = r"(?![ \t]*[-+*\/][ \t]*[-\w(.])"
+# An install has its copy beside this file; a checkout reads the grammar where it lies.
+_INSTALLED = TABLES.with_name("bnql.lark")
+GRAMMAR = _INSTALLED if _INSTALLED.exists() else TABLES.parents[2] / "grammar" / "bnql.lark"
 
 
 def grammar() -> str:
-    """bnql.lark, and what follows from the registry: the statements, clauses and plain keywords."""
-    statements = [kind.rule for kind in STATEMENT_KINDS.values()]
-    clauses = [f"{word.upper()} {kind.argument}" for word, kind in CLAUSE_KINDS.items()]
-    text = TABLES.with_name("bnql.lark").read_text(encoding="utf-8")
-    text += f"_statement: {' | '.join(statements)}\nclause: {' | '.join(clauses)}\n"
-    defined = re.findall(r"(?m)^\w+(?=[.:])", text)
-    for name in sorted(set(re.findall(r"\b[A-Z_]+\b", text)).difference(defined)):
-        if (word := name.lstrip("_").lower()) in KEYWORDS:
-            text += f"{name}.2: /{word}\\b{_NO_ARITHMETIC * (word in _ALSO_PARAMETERS)}/\n"
-    return text
+    return GRAMMAR.read_text(encoding="utf-8")
 
 
 def _fresh(text: str, **options: Any) -> Lark:

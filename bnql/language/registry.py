@@ -77,7 +77,6 @@ class QuestionKind(NamedTuple):
 
 
 class ClauseKind(NamedTuple):
-    argument: str  # the grammar's rule for what follows the word, if anything does
     read: Callable[[Model, Any], Any]
     is_common: bool
 
@@ -136,7 +135,6 @@ def question(
 
 def clause(
     topic: Topic | str,
-    argument: str = "",
     read: Callable[[Model, Any], Any] = lambda model, argument: True,
     is_common: bool = False,
 ) -> None:
@@ -146,6 +144,6 @@ def clause(
     field of `Options` sets that field.
     """
     word = topic if isinstance(topic, str) else topic.word
-    CLAUSE_KINDS[word] = ClauseKind(argument, read, is_common)
+    CLAUSE_KINDS[word] = ClauseKind(read, is_common)
     if isinstance(topic, Topic):
         CLAUSES[word] = topic

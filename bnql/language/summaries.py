@@ -55,7 +55,7 @@ def variable_summary(model: Model, variable: Variable) -> VariableSummary:
     if isinstance(table, Cpt):
         columns = [variable.spell(position) for position in range(variable.size)]
         values = table.exact_rows() if table.is_faint else table.rows
-        shown = Rows(table.parents, columns, values, table.impossible)
+        shown = Rows(table.parents, columns, values, table.impossible, table.cases)
     elif variable.index in model.decision_indices:
         shown, known = None, model.known(variable)
     else:

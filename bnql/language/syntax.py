@@ -77,6 +77,7 @@ class Row(NamedTuple):
     labels: tuple[Name | Star, ...]
     cells: Cells
     span: Span
+    cases: Number | None = None  # what follows `of`
 
 
 class PlainTable(NamedTuple):

@@ -216,6 +216,8 @@ def _wanted(expected: Collection[str], in_list: bool) -> str:
     if "LOG" in expected:
         return "a question such as P(...), or a number"
     kinds = set(expected)
+    if len(kinds) > 1:
+        kinds.discard("_OF")  # it may follow any row, and is seldom what is missing
     if "EQUAL" in kinds:
         kinds.discard("COMPARE")
     if "NAME" in kinds:

@@ -46,6 +46,24 @@ def gather(
     return entries_of(numbers).take(covering), covering
 
 
+def cases_of(rows: Sequence[syntax.Row], impossible: Array) -> Array:
+    """Return the number after each row's `of`, or NaN where there is none."""
+    for row, is_impossible in zip(rows, impossible):
+        if row.cases and is_impossible:
+            raise Error("an impossible row rests on no cases", "leave out `of`", row.cases.span)
+        if row.cases and not 1e-300 <= row.cases.value <= 1e300:
+            hint = "say how many cases the row rests on, as in [0.8, 0.2] of 950"
+            raise Error(f"a row cannot rest on {row.cases.text} cases", hint, row.cases.span)
+    return np.array([float(row.cases.value) if row.cases else np.nan for row in rows])
+
+
+def refuse_cases(rows: Sequence[syntax.Row], owner: str) -> None:
+    for row in rows:
+        if row.cases:
+            message = f"`of` goes with a row of probabilities, and this is {owner}"
+            raise Error(message, f"leave out `of {row.cases.text}`", row.cases.span)
+
+
 def pattern(variables: Sequence[Variable], row: syntax.Row) -> Pattern | None:
     pulse()
     labels = row.labels

@@ -29,7 +29,11 @@ def table_with_rows(model: Model, child: Variable) -> Cpt:
 
 
 def with_rows(
-    table: Cpt, patterns: Sequence[Pattern | None], numbers: Entries, impossible: Array
+    table: Cpt,
+    patterns: Sequence[Pattern | None],
+    numbers: Entries,
+    impossible: Array,
+    cases: Array | None = None,
 ) -> Cpt:
     """The table with a row of `numbers` wherever its pattern applies, and the rest as written."""
     child, old = table.child, table.written
@@ -54,13 +58,20 @@ def with_rows(
     if allowed is not None:
         allowed = merged(np.broadcast_to(allowed, old.floats.shape), numbers.floats > 0)
     written = Entries(merged(old.floats, numbers.floats), fractions)
+    cases = np.full(len(patterns), np.nan) if cases is None else cases
     try:
-        edited = Cpt(child, table.parents, written, allowed, marked)
+        edited = Cpt(
+            child, table.parents, written, allowed, marked, merged(table.row_cases(), cases)
+        )
     except RowError as error:
         error.row = min(int(covering[error.row]), len(patterns) - 1)
         raise
     # Numbers that were all typed over no longer come from data, though the arcs still may.
     edited.origin = table.origin - {origins.NUMBERS} if changed.all() else table.origin
+    edited.open_arcs = table.open_arcs
+    if last := table.last_fit:
+        rows = np.where(changed[:, None], edited.rows, last.rows)
+        edited.last_fit = last._replace(rows=rows, cases=merged(last.cases, cases))
     return edited
 
 

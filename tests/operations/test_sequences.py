@@ -372,7 +372,8 @@ def test_completion_offers_columns_and_clauses():
         return {one.text for one in suggestions(text, session_of(UMBRELLA).workspace.model)}
 
     assert offered("predict ") == offered('fit "a.csv" only ') == {"Rain", "Umbrella"}
-    assert offered('predict Rain from "a.csv" into "b.csv" ') == {"by", "smoothed"}
+    clauses = {"blank", "by", "smoothed", "step"}
+    assert offered('predict Rain from "a.csv" into "b.csv" ') == clauses
     assert offered('fit "a.csv" by ') == set()
     assert "steps" in offered("sample 10 ")
 

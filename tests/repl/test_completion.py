@@ -18,7 +18,7 @@ def complete(text):
         ('learn "c.csv" m', ["max_parents", "method"]),
         ('learn "c.csv" method t', ["tree", "tan"]),
         ('learn "c.csv" require Rain -> Ro', ["Road"]),
-        ('var from "c.csv" b', ["bins"]),
+        ('var from "c.csv" bi', ["bins"]),
         ('validate Rain from "c.csv" weight ', ["none"]),
         ("learned a", ["arcs"]),
         ("show; explain ma", ["marginals(", "map("]),

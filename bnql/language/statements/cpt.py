@@ -17,7 +17,7 @@ from bnql.language.syntax import (
     Name,
     span_of_head,
 )
-from bnql.language.tables import distribution, gather, set_table
+from bnql.language.tables import cases_of, distribution, gather, set_table
 from bnql.model.entries import Entries
 from bnql.model.formulas import remainder
 from bnql.model.network import Model
@@ -27,7 +27,9 @@ from bnql.model.rows import RowError, require_table_size
 from bnql.model.variable import Variable
 from bnql.spelling import spell_number, spell_state
 
-_PLAIN_ROW = re.compile(r'(?=[-\w"])((?>(?:[^":]++|"[^"]*+")+)): *\[([^\]]*+)\]')
+_PLAIN_ROW = re.compile(
+    r'(?=[-\w"])((?>(?:[^":]++|"[^"]*+")+)): *\[([^\]]*+)\](?: +of +([0-9.]+))?'
+)
 # Decimals this long may say more than the float that they round to.
 _LONG_DECIMAL = re.compile(r"[0-9][0-9.]{15,}+(?:e-[0-9]+)?")
 
@@ -40,6 +42,7 @@ _LONG_DECIMAL = re.compile(r"[0-9][0-9.]{15,}+(?:e-[0-9]+)?")
         (
             "cpt Rain = [0.8, 0.2]",
             "cpt Wet | Rain { no: [0.9, 0.1]; yes: [yes: 95%, no: rest] }",
+            "cpt Rain = [0.8, 0.2] of 365",
             "cpt Coin | Rain, Wet { yes, *: 1; else: [1/2, 1/2] }",
             "cpt Wet=yes | Rain { no: 0.1; yes: 0.95 }",
             "cpt Rain=yes { 0.2 }",
@@ -50,7 +53,8 @@ _LONG_DECIMAL = re.compile(r"[0-9][0-9.]{15,}+(?:e-[0-9]+)?")
         "Each combination of the parents' states needs exactly one row: * is any state, and "
         "else takes what is left. A row whose parent states never occur together may be "
         "`impossible`. Without rows, only the parents are declared, for fit to fill in. "
-        "Name one of a variable's two states, and each row is just that state's probability.",
+        "Name one of a variable's two states, and each row is just that state's probability. "
+        "`of N` after a row says that it rests on N cases, which fit builds on.",
         words=("iff", "noisy_or", "noisy_max", "else", "rest", "leak", "impossible"),
     ),
     declares=True,
@@ -59,7 +63,7 @@ _LONG_DECIMAL = re.compile(r"[0-9][0-9.]{15,}+(?:e-[0-9]+)?")
 class FullTable(NamedTuple):
     child: Name
     parents: tuple[Name, ...] | None
-    body: tuple[syntax.Row, ...] | syntax.PlainTable | syntax.Cells | None
+    body: tuple[syntax.Row, ...] | syntax.PlainTable | None
     span: Span
 
     def run(self, context: Context) -> None:
@@ -68,8 +72,6 @@ class FullTable(NamedTuple):
     def _table(self, context: Context) -> Node:
         child = names.variable(context.model, self.child)
         parents, rows = names.variables(context.model, self.parents or ()), self.body
-        if isinstance(rows, syntax.Cells):
-            rows = (syntax.Row((), rows, rows.span),)
         if rows is None:
             return Node(child, parents)
         require_table_size([*parents, child])
@@ -92,7 +94,7 @@ class Chances(NamedTuple):
     child: Name
     state: Name
     parents: tuple[Name, ...] | None
-    body: tuple[syntax.Row, ...] | syntax.PlainTable | syntax.Cells
+    body: tuple[syntax.Row, ...] | syntax.PlainTable
     span: Span
 
     def run(self, context: Context) -> None:
@@ -107,8 +109,6 @@ class Chances(NamedTuple):
         require_table_size([*parents, child])
         if isinstance(rows, syntax.PlainTable):
             rows = context.rows(rows)
-        elif isinstance(rows, syntax.Cells):
-            rows = (syntax.Row((), rows, rows.span),)
         if not parents and not (len(rows) == 1 and not rows[0].labels):
             raise Error(
                 f"{child} has no parents, so its table is a single number",
@@ -156,8 +156,9 @@ def _cpt(
     written, covering = gather(parents, rows, f"the table of {child}", read)
     if impossible[covering].all():
         raise Error(f"every row of {child} is impossible", "give numbers for at least one")
+    cases = cases_of(rows, impossible)[covering]
     try:
-        return Cpt(child, parents, written, impossible=impossible[covering])
+        return Cpt(child, parents, written, impossible=impossible[covering], cases=cases)
     except RowError as error:
         raise error.at(rows[covering[error.row]].span) from None
 
@@ -178,14 +179,19 @@ def _row(model: Model, child: Variable, cells: syntax.Cells) -> list[Fraction]:
 
 def _plain_cpt(child: Variable, parents: Sequence[Variable], text: str) -> Cpt | None:
     """Read plain rows in bulk. None leaves them, and any error in them, to the full parser."""
-    heads, lists = zip(*_PLAIN_ROW.findall(text))
+    heads, lists, counts = zip(*_PLAIN_ROW.findall(text))
     if max(map(len, lists)) > 15:
         for decimal in set(_LONG_DECIMAL.findall(",".join(lists))):
             if Decimal(repr(float(decimal))) != Decimal(decimal):
                 return None
     labels = [list(map(spell_state, parent.states)) for parent in parents]
     written = rows_in_bulk(labels, heads, lists, child.size)
+    cases = None
+    if written is not None and any(counts):
+        cases = rows_in_bulk(labels, heads, [count or "nan" for count in counts], 1)
+        if cases is None or not (cases := cases.ravel()).all():
+            return None
     try:
-        return None if written is None else Cpt(child, parents, Entries(written))
+        return None if written is None else Cpt(child, parents, Entries(written), cases=cases)
     except RowError:
         return None

@@ -20,8 +20,8 @@ def settings_of(given: Iterable[syntax.Clause]) -> dict[str, Any]:
     return settings
 
 
-def weight_of(name: Name | None) -> str | bool | None:
-    return None if name is None else not name.is_word("none") and name.text
+def weight_of(given: Any) -> str | bool | None:
+    return None if given is None else not given[0].is_word("none") and given[0].text
 
 
 @statement(
@@ -86,7 +86,7 @@ class Predict(NamedTuple):
         " that says how many cases each row stands for, or is none. Cells may be blank."
         " target X folds 5 first cross-validates the prediction of X. In a model with time, each"
         " row is the next step, and by COLUMN splits the rows into sequences.",
-        words=("only", "prior", "weight"),
+        words=("only", "prior", "weight", "counts", "sampling", "blank", "step"),
     ),
     changes_model=True,
 )

@@ -14,7 +14,7 @@ from bnql.language import names, syntax
 from bnql.language.registry import Context, Topic, statement
 from bnql.language.scales import states_and_scale
 from bnql.language.syntax import Declared, Name, span_of_head
-from bnql.language.tables import gather, pattern
+from bnql.language.tables import gather, pattern, refuse_cases
 from bnql.model.entries import entries_of
 from bnql.model.network import Model
 from bnql.model.nodes.utility import Utility
@@ -23,7 +23,7 @@ from bnql.model.utility_rows import Cell, with_cells
 from bnql.model.variable import Variable, combinations
 from bnql.spelling import listing, plural, spell_name, spell_state
 
-Body = tuple[syntax.Row, ...] | syntax.PlainTable | syntax.Cells
+Body = tuple[syntax.Row, ...] | syntax.PlainTable
 
 _PLAIN_NUMBERS = "write numbers without a currency sign, a unit or separators: -1500.5"
 # What the general hints explain better: quotes, dashes and comments of other kinds.
@@ -162,17 +162,18 @@ def _rows(
     """At least one. Those of a flat list have no labels, and one stands for each combination."""
     if isinstance(body, syntax.PlainTable):
         body = context.rows(body)
-    if isinstance(body, syntax.List):
-        return _listed(name, parents, body)
+    refuse_cases(body, "a utility")
     first = "".join(f"{spell_state(parent.states[0])}, " for parent in parents)[:-2]
-    if isinstance(body, syntax.Cells):
+    if body and _is_flat(body):
+        if isinstance(cells := body[0].cells, syntax.List):
+            return _listed(name, parents, cells)
         if parents:
             raise Error(
                 f"{name} needs a number for each case of {listing(map(str, parents))}",
                 f"write rows, as in {{ {first}: 10; else: 0 }}",
-                body.span,
+                cells.span,
             )
-        return [syntax.Row((), body, body.span)]
+        return body
     if not parents:
         hint = f"name the parents after a bar, as in utility {name} | D {{ yes: -10; no: 0 }}"
         raise Error(f"{name} has no parents, so it is a single number", hint)

@@ -11,7 +11,7 @@ from bnql.language.registry import Context, Topic, statement
 from bnql.language.statements.cpt import read_rows
 from bnql.language.statements.decisions import change_utility
 from bnql.language.syntax import Children, Name, span_of_head, span_of_last
-from bnql.language.tables import pattern, set_table
+from bnql.language.tables import cases_of, pattern, set_table
 from bnql.model import editing, parameters
 from bnql.model.description import Description
 from bnql.model.entries import entries_of
@@ -40,7 +40,7 @@ from bnql.spelling import listing, plural
 class Change(NamedTuple):
     child: Name
     state: Name | None
-    body: tuple[syntax.Row, ...] | syntax.PlainTable | syntax.Cells
+    body: tuple[syntax.Row, ...] | syntax.PlainTable
     span: Span
 
     @classmethod
@@ -59,8 +59,6 @@ class Change(NamedTuple):
         table = table_to_change(context.model, child)
         if isinstance(rows, syntax.PlainTable):
             rows = context.rows(rows)
-        elif isinstance(rows, syntax.Cells):
-            rows = (syntax.Row((), rows, rows.span),)
         if not rows:
             raise Error("this change lists no rows", "for example: { yes: [0.1, 0.9] }")
         if not table.parents and rows[0].labels:
@@ -83,7 +81,7 @@ class Change(NamedTuple):
         marked, read = read_rows(context.model, child, state, rows)
         numbers = entries_of(np.array([read(row.cells) for row in rows], dtype=object))
         try:
-            table = editing.with_rows(table, patterns, numbers, marked)
+            table = editing.with_rows(table, patterns, numbers, marked, cases_of(rows, marked))
         except RowError as error:
             raise error.at(rows[error.row].span) from None
         set_table(context, table, self.span, is_change=True)

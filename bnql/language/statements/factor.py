@@ -6,7 +6,7 @@ from bnql.errors import Span
 from bnql.language import names, syntax
 from bnql.language.registry import Context, Topic, statement
 from bnql.language.syntax import Name, span_of_head
-from bnql.language.tables import gather
+from bnql.language.tables import gather, refuse_cases
 from bnql.model.nodes.factor import Factor, factors_of
 from bnql.model.rows import RowError, require_table_size
 
@@ -35,6 +35,7 @@ class Weights(NamedTuple):
         require_table_size(variables)
         if isinstance(rows, syntax.PlainTable):
             rows = context.rows(rows)
+        refuse_cases(rows, "a factor")
         written, covering = gather(
             variables, rows, "this factor", lambda cells: [names.number(context.model, cells)]
         )

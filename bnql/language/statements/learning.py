@@ -117,9 +117,13 @@ class VarFrom(NamedTuple):
 class Validate(NamedTuple):
     target: Name
     source: Name
-    keyword: str | None
-    weight: Name | None
+    weight: Any
     span: Span
+
+    @classmethod
+    def build(cls, children: Children) -> Self:
+        _, target, source, *given = children
+        return cls(target, source, settings_of(given).get("weight"), span_over(children))
 
     def run(self, context: Context) -> Answer:
         from bnql.operations.timing import row_names

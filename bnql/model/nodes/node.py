@@ -18,6 +18,7 @@ class Node:
     impossible: Array | None = None  # marks the rows whose parent states never occur together
     warning: str | None = None
     origin: frozenset[str] = frozenset()  # what of it came from data; see `origins`
+    open_arcs: frozenset[int] = frozenset()  # the parents, by position, that may be children
     parameters: frozenset[str] = frozenset()  # those that its formulas name
 
     def __init__(self, child: Variable, parents: Sequence[Variable]) -> None:
@@ -45,5 +46,5 @@ class Node:
         """The same node over other variables, whose states correspond by position."""
         child, *parents = replaced((self.child, *self.parents), replacements)
         twin = Node(child, parents)
-        twin.origin = self.origin
+        twin.origin, twin.open_arcs = self.origin, self.open_arcs
         return twin

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
 
 from bnql.arrays import Array
 from bnql.engine.potential import Potential
@@ -19,12 +22,22 @@ from bnql.model.variable import (
     replaced,
     spell_combination,
 )
+from bnql.spelling import spell_number
+
+
+class LastFit(NamedTuple):
+    """What a table was before its latest fit, so that the same rows are not counted twice."""
+
+    fingerprint: int  # of the rows of data
+    rows: Array  # NaN where it had no numbers
+    cases: Array
 
 
 class Cpt(Node):
     """A row of probabilities for each combination of parents, the last parent changing fastest."""
 
     kind = "table"
+    last_fit: LastFit | None = None
 
     def __init__(
         self,
@@ -33,8 +46,11 @@ class Cpt(Node):
         written: Entries,
         allowed: Array | None = None,
         impossible: Array | None = None,
+        cases: Array | None = None,
     ) -> None:
         super().__init__(child, parents)
+        # How many cases each row rests on; NaN for a row that does not say.
+        self.cases = None if cases is None or np.isnan(cases).all() else cases
         self.allowed = allowed  # if estimated: the cells that were not declared to be zero
         self.written = written
         if written.fractions is not None:
@@ -53,6 +69,9 @@ class Cpt(Node):
 
     def exact_rows(self) -> Array:
         return normalise_exactly(self._filled(self.written.exact(), Fraction(1)))
+
+    def row_cases(self) -> Array:
+        return np.full(len(self.rows), np.nan) if self.cases is None else self.cases
 
     def describe_row(self, row: int) -> str:
         if not self.parents:
@@ -81,6 +100,9 @@ class Cpt(Node):
             "impossible" if marked is not None and marked[at] else f"[{', '.join(row)}]"
             for at, row in enumerate(spelled_rows(self.written))
         )
+        if self.cases is not None:
+            endings = (f" of {spell_number(n)}" if n > 0 else "" for n in self.cases.tolist())
+            rows = (row + ending for row, ending in zip(rows, endings))
         yield " " if self.parents else " = "
         yield from labelled(self.parents, rows) if self.parents else rows
 
@@ -97,8 +119,8 @@ class Cpt(Node):
 
     def revised(self, revise: Revise) -> "Cpt":
         written = self.written.revised(revise)
-        twin = Cpt(self.child, self.parents, written, self.allowed, self.impossible)
-        twin.origin = self.origin
+        twin = Cpt(self.child, self.parents, written, self.allowed, self.impossible, self.cases)
+        twin.origin, twin.open_arcs = self.origin, self.open_arcs
         return twin
 
     def over(self, replacements: Replacements) -> "Cpt":
