@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from bnql.api.asking import Asking
-from bnql.api.base import warn
+from bnql.api.base import Blanks, warn
 from bnql.api.bridges import Bridges
 from bnql.api.building import Building
 from bnql.api.decisions import Decisions
@@ -17,11 +17,12 @@ from bnql.api.structure import Structure
 from bnql.api.text import Text
 from bnql.api.what_if import WhatIf
 from bnql.arguments import Names
+from bnql.data.settings import ColumnChoice, WeightKind
 from bnql.display.blocks import Block, Look
 from bnql.display.shown import Shown
 from bnql.engine.pulse import time_limit
 from bnql.engine.running.tasks import Runtime
-from bnql.errors import Source, Tell, out_of_memory
+from bnql.errors import Error, Source, Tell, out_of_memory
 from bnql.formats.files import PathLike
 from bnql.methods import public_methods
 from bnql.model.network import Model
@@ -31,7 +32,6 @@ from bnql.solver.workspace import Workspace
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from bnql.data.weights import Weight
     from bnql.learning.scores import Score
     from bnql.learning.structure import Method
 
@@ -128,10 +128,19 @@ def learn(
     require: Arcs | None = None,
     forbid: Arcs | None = None,
     max_parents: int | None = None,
-    weight: "Weight" = None,
+    weight: ColumnChoice = None,
+    weight_kind: WeightKind | None = None,
+    by: ColumnChoice = None,
+    blank: Blanks = (),
+    folds: None = None,
     **settings: Unpack[Settings],
 ) -> Session:
     """A new session with a model learned from rows. `Session.learn` also gives the report."""
+    if folds is not None:
+        raise Error(
+            "bnql.learn returns a session, so the scores of its folds would be lost",
+            "write session = bnql.Session(), and report = session.learn(rows, target=..., folds=5)",
+        )
 
     def fill(session: Session) -> None:
         session.learn(
@@ -145,6 +154,9 @@ def learn(
             forbid=forbid,
             max_parents=max_parents,
             weight=weight,
+            weight_kind=weight_kind,
+            by=by,
+            blank=blank,
         )
 
     return _opened(fill, **settings)

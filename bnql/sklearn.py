@@ -12,7 +12,7 @@ from bnql.api.learning import Arcs
 from bnql.arguments import Names
 from bnql.arrays import Array
 from bnql.data.binning import Binner
-from bnql.data.cells import Coder, plain_text
+from bnql.data.cells import UNKNOWN, Coder, plain_text
 from bnql.data.encoded import codes_of
 from bnql.data.frames import columns_of_frame
 from bnql.errors import Error
@@ -91,7 +91,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             # Declared, so that the states follow `classes_` and none is cut or read as a blank.
             session.add_variable(target, states)
             settings = {one: getattr(self, one) for one in Classifier._get_param_names()}
-            report = session.learn(rows, target=target, weight=weight, **settings)
+            report = session.learn(rows, target=target, weight=weight, weight_kind="counts" if weight else None, **settings)
         except Error as error:
             raise ValueError(str(error)) from error
         if skipped := [f"{spell_name(one)} ({why})" for one, why in report.skipped.items()]:
@@ -179,7 +179,9 @@ def _weights(sample_weight: Any, count: int) -> Array:
 def _codes(variable: Variable, cells: Any) -> Array:
     """A value that fits no state is a blank."""
     if variable.scale is None:
-        codes = codes_of(Coder(variable, variable.name), cells)
+        codes = codes_of(Coder(variable, variable.name, is_learned=True), cells)
     else:
         codes = Binner(variable, variable.name, points_in_doubt=False).column_codes(cells)
+    if codes.max() <= BLANK and codes.min() == UNKNOWN:
+        warn("warning", f"no value of {variable} is one that fit saw, so the column is not used")
     return np.asarray(np.maximum(codes, BLANK))

@@ -1,42 +1,55 @@
 """What `fit` did."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from bnql.answers.answer import Answer
-from bnql.answers.validation import Validation
-from bnql.display.blocks import GAP, Block, Grid, Look, figure
-from bnql.spelling import (
-    brief,
-    spell_variable,
-)
+from bnql.answers.validation import Validation, spell_cases
+from bnql.display.blocks import GAP, Block, Grid, Line, Look, figure
+from bnql.spelling import brief, plural, spell_variable
 
 
+@dataclass(repr=False, eq=False)
 class FitReport(Answer):
     kind = "fit"
+    asked = "fit"
+
+    fitted: list[str]
+    kept: list[str]  # the tables that stay as they were
+    rows: int  # those with at least one cell filled
+    unreached: int  # rows of the fitted tables that no case has reached
+    earlier_cases: float  # the most that any table rested on before
+    is_repeat: bool  # whether these rows were also the last to be fitted
+    converged: bool
+    log_likelihood: float
+    history: list[float]  # log-likelihood plus log-prior, at the start and after each round
     validation: Validation | None = None
 
-    def __init__(
-        self, fitted: list[str], rows: int, converged: bool, likelihood: float, history: list[float]
-    ) -> None:
-        self.asked = "fit"
-        self.fitted = fitted
-        self.rows = rows  # those with at least one cell filled
-        self.rounds = len(history) - 1
-        self.converged = converged
-        self.log_likelihood = likelihood
-        self.history = history  # log-likelihood plus log-prior, at the start and after each round
+    @property
+    def rounds(self) -> int:
+        return len(self.history) - 1
+
+    def _facts(self) -> Iterator[tuple[str, str]]:
+        yield "tables", brief(list(map(spell_variable, self.fitted)), 12) or "none"
+        if self.kept:
+            yield "kept", brief(list(map(spell_variable, self.kept)), 12)
+        yield "rows used", f"{self.rows:,}"
+        if self.earlier_cases:
+            yield "earlier cases", spell_cases(self.earlier_cases)
+        if self.unreached:
+            yield "no case reached", f"{plural(self.unreached, 'row')} of the tables"
+        yield "rounds", f"{self.rounds:,} ({'converged' if self.converged else 'not converged'})"
+        yield "log-likelihood", figure(self.log_likelihood)
 
     def blocks(self, look: Look) -> Iterator[Block]:
         yield self.heading()
-        outcome = "converged" if self.converged else "not converged"
-        facts = {
-            "tables": brief(list(map(spell_variable, self.fitted)), 12) or "none",
-            "rows used": f"{self.rows:,}",
-            "rounds": f"{self.rounds:,} ({outcome})",
-            "log-likelihood": figure(self.log_likelihood),
-        }
-        yield Grid(None, list(facts.items()), wraps=True)
+        yield Grid(None, list(self._facts()), wraps=True)
+        if self.is_repeat:
+            yield Line("these rows were also the last to be fitted, so they count once", "note")
+        if self.earlier_cases:
+            way = "add `prior 0`, or declare the tables without numbers, as in cpt B | A"
+            yield Line(f"this builds on the earlier cases; to start afresh, {way}", "note")
         if self.validation:
             yield GAP
             yield from self.validation.blocks(look)
@@ -44,7 +57,10 @@ class FitReport(Answer):
     def fields(self) -> dict[str, Any]:
         return {
             "fitted": list(self.fitted),
+            "kept": list(self.kept),
             "rows": self.rows,
+            "unreached": self.unreached,
+            "earlier_cases": self.earlier_cases,
             "rounds": self.rounds,
             "converged": self.converged,
             "log_likelihood": self.log_likelihood,

@@ -3,12 +3,13 @@
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from bnql import arguments
 from bnql.arguments import Findings, Names
+from bnql.data.settings import ColumnChoice, Reading, WeightKind
 from bnql.errors import Level, Warning
 from bnql.model.events import Finding
 from bnql.model.timed_editing import whole_name
@@ -18,6 +19,8 @@ from bnql.solver.workspace import Workspace
 if TYPE_CHECKING:
     from bnql.language.evaluator import Evaluator
 
+Blanks = str | float | Iterable[str | float]
+
 
 def warn(level: Level, message: str) -> None:
     if level == "warning":
@@ -25,6 +28,17 @@ def warn(level: Level, message: str) -> None:
         frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
         outside = (at for at, (frame, _) in frames if not _is_ours(frame))
         warnings.warn(message, Warning, stacklevel=next(outside, 1))
+
+
+def reading_of(
+    weight: ColumnChoice = None,
+    weight_kind: WeightKind | None = None,
+    by: ColumnChoice = None,
+    step: str | None = None,
+    blank: Blanks = (),
+) -> Reading:
+    blanks = blank if isinstance(blank, Iterable) and not isinstance(blank, str) else [blank]
+    return Reading(weight, weight_kind, by, step, [str(one) for one in blanks if one is not None])
 
 
 def _is_ours(frame: FrameType) -> bool:

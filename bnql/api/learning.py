@@ -3,27 +3,19 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from bnql.api.base import Base, warn
+from bnql.api.base import Base, Blanks, reading_of, warn
 from bnql.arguments import Names, flat
-from bnql.errors import Error, Level
+from bnql.data.settings import ColumnChoice, WeightKind
+from bnql.errors import Error
 from bnql.methods import changes
 
 if TYPE_CHECKING:
     from bnql.answers.learned import LearnReport
     from bnql.answers.validation import Validation
-    from bnql.data.weights import Weight
     from bnql.learning.scores import Score
     from bnql.learning.structure import Method
 
 Arcs = Iterable[tuple[str | None, str | None]]
-
-
-def _tell(level: Level, message: str) -> None:
-    if level == "notice":
-        import logging
-
-        logging.getLogger("bnql").info(message)
-    warn(level, message)
 
 
 def _columns(names: Names | None) -> list[str]:
@@ -55,14 +47,17 @@ class Learning(Base):
         require: Arcs | None = None,
         forbid: Arcs | None = None,
         max_parents: int | None = None,
-        weight: "Weight" = None,
+        weight: ColumnChoice = None,
+        weight_kind: WeightKind | None = None,
+        blank: Blanks = (),
         folds: int | None = None,
+        by: ColumnChoice = None,
     ) -> "LearnReport":
         """Make variables, arcs and tables from a frame, a dict of columns or a file's path.
 
         Declared variables keep their states, and declared tables their parents. `require` and
         `forbid` list (parent, child) pairs; in `forbid`, "*" is any variable. With a `target`,
-        `folds` first cross-validates all of it.
+        `folds` first cross-validates all of it. `weight`, `by` and `blank` are as in `fit`.
         """
         from bnql.operations import learning
 
@@ -75,10 +70,10 @@ class Learning(Base):
             _arcs(require, "require"),
             _arcs(forbid, "forbid"),
             max_parents,
-            weight,
             folds,
+            reading_of(weight, weight_kind, by, blank=blank),
         )
-        return learning.learn(self.workspace, rows, settings, _tell)
+        return learning.learn(self.workspace, rows, settings, warn)
 
     @changes
     def add_variables_from(
@@ -87,17 +82,21 @@ class Learning(Base):
         *,
         bins: int | None = None,
         ignore: Names | None = None,
-        weight: "Weight" = None,
+        weight: ColumnChoice = None,
+        weight_kind: WeightKind | None = None,
+        blank: Blanks = (),
     ) -> list[str]:
         """Declare a variable for each column, as `learn` would, and return the new names."""
         from bnql.operations import learning
 
-        settings = learning.Settings(bins=bins, ignore=_columns(ignore), weight=weight)
-        return learning.add_variables(self.workspace, rows, settings, _tell)
+        reading = reading_of(weight, weight_kind, blank=blank)
+        settings = learning.Settings(bins=bins, ignore=_columns(ignore), reading=reading)
+        return learning.add_variables(self.workspace, rows, settings, warn)
 
-    def validate(self, target: str, rows: Any, *, weight: "Weight" = None) -> "Validation":
+    def validate(self, target: str, rows: Any, *, weight: ColumnChoice = None, weight_kind: WeightKind | None = None, blank: Blanks = ()) -> "Validation":
         """Score the model as it stands, on the rows whose target is filled."""
         from bnql.operations import timing, validating
 
         variable = timing.row_names(self.workspace.model).variable(target)
-        return validating.validate(self.workspace, variable, rows, weight, warn)
+        reading = reading_of(weight, weight_kind, blank=blank)
+        return validating.validate(self.workspace, variable, rows, reading, warn)

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
 from bnql import arguments
-from bnql.api.base import Base, warn
+from bnql.api.base import Base, Blanks, reading_of, warn
 from bnql.arguments import Names
 from bnql.arrays import Array
+from bnql.data.settings import ColumnChoice, WeightKind
 from bnql.methods import changes
 
 if TYPE_CHECKING:
     from bnql.answers.fit import FitReport
-    from bnql.data.weights import Weight
 
 
 class Rows(Base):
@@ -22,7 +22,9 @@ class Rows(Base):
         rows: Any,
         *,
         each: bool = False,
-        by: str | None = None,
+        by: ColumnChoice = None,
+        step: str | None = None,
+        blank: Blanks = (),
         smoothed: bool = False,
     ) -> Array: ...
 
@@ -33,7 +35,9 @@ class Rows(Base):
         rows: Any,
         *,
         each: bool = False,
-        by: str | None = None,
+        by: ColumnChoice = None,
+        step: str | None = None,
+        blank: Blanks = (),
         smoothed: bool = False,
     ) -> dict[str, Array]: ...
 
@@ -43,7 +47,9 @@ class Rows(Base):
         rows: Any,
         *,
         each: bool = False,
-        by: str | None = None,
+        by: ColumnChoice = None,
+        step: str | None = None,
+        blank: Blanks = (),
         smoothed: bool = False,
     ) -> Array | dict[str, Array]:
         """An array of rows by states; for a list of targets, a dict of them.
@@ -52,12 +58,15 @@ class Rows(Base):
         own cells are left out; with `each`, a target uses those of the other targets.
 
         In a model with time, each row is the next step of the sequence named in the column `by`.
-        It is given the rows up to itself, or if `smoothed` all those of its sequence.
+        It is given the rows up to itself, or if `smoothed` all those of its sequence. `step` names
+        a column of numbers or dates that orders the rows, and `blank` lists further blanks.
         """
-        from bnql.operations import actions, timing
+        from bnql.operations import actions, scoring, timing
 
         variables = arguments.targets(timing.row_names(self.workspace.model), [targets])
-        results = actions.predict(self.workspace, variables, rows, warn, each, by, bool(smoothed))
+        reading = reading_of(by=by, step=step, blank=blank)
+        scorer = scoring.RowScorer(self.workspace, variables, reading, warn, each, bool(smoothed))
+        results = actions.predict(self.workspace, scorer, rows)
         named = {variable.name: result for variable, result in zip(variables, results)}
         return results[0] if isinstance(targets, str) else named
 
@@ -67,30 +76,33 @@ class Rows(Base):
         rows: Any,
         *,
         only: Names | None = None,
-        prior: float = 1,
-        weight: "Weight" = None,
+        prior: float | None = None,
+        weight: ColumnChoice = None,
+        weight_kind: WeightKind | None = None,
         seed: int = 0,
         max_rounds: int = 1000,
         target: str | None = None,
         folds: int | None = None,
-        by: str | None = None,
+        by: ColumnChoice = None,
+        step: str | None = None,
+        blank: Blanks = (),
     ) -> "FitReport":
-        """Estimate tables. A table's own row counts as `prior` cases per state.
+        """Estimate tables. A row builds on its earlier cases, or counts as `prior` cases per state.
 
-        `weight` names a column that says how many cases each row stands for; False means that
-        none does. `seed` and `max_rounds` concern EM. With a `target` and `folds`, the report
-        gains a cross-validation. In a model with time, each row is the next step of the sequence
-        named in the column `by`.
+        `weight` names a column of "counts" or "sampling" weights, as `weight_kind` says; False
+        means that there is none. `seed` and `max_rounds` concern EM. With a `target` and `folds`,
+        the report gains a cross-validation, in which rows with one value of `by` share a fold.
+        `blank`, and in a model with time `by` and `step`, are as in `predict`.
         """
+        from bnql.learning.families import FitSettings
         from bnql.operations import actions, timing
 
-        timing.require_time(self.workspace.model, by=by)
         model = timing.row_names(self.workspace.model)
         chosen = None if only is None else arguments.variables(model, only)
         asked = None if target is None else model.variable(target)
-        return actions.fit(
-            self.workspace, rows, chosen, prior, warn, seed, max_rounds, weight, by, asked, folds
-        )
+        settings = FitSettings(chosen, prior, seed, max_rounds)
+        reading = reading_of(weight, weight_kind, by, step, blank)
+        return actions.fit(self.workspace, rows, settings, reading, warn, asked, folds)
 
     def sample(
         self, count: int, seed: int | None = None, *, steps: int | None = None

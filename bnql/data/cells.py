@@ -15,12 +15,13 @@ import numpy as np
 from bnql.arrays import Array
 from bnql.errors import Error, Tell, suggest
 from bnql.model.network import Model
+from bnql.model.origins import STATES
 from bnql.model.variable import Variable, is_missing
 from bnql.solver.rows.cases import BLANK
 from bnql.spelling import brief, listing, nearest, quote, spell_name, spell_state
 
 UNKNOWN = -2
-_MISSING = {"", "?", "*", "na", "n/a", "#n/a", "null", "nan"}
+_MISSING = {"", "?", "*", "na", "n/a", "#n/a", "null", "nan", ".", "<na>"}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
 _WHOLE_FLOAT = re.compile(r"(-?[0-9]+)\.0+")
@@ -55,6 +56,14 @@ def _value_of(text: str) -> Hashable:
         ends = number_of(interval[2]), number_of(interval[3])
         return None if None in ends else (interval[1], *ends, interval[4])
     return number_of(text)
+
+
+def _as_float32(text: str) -> float | None:
+    """Return what is left of a number or a truth value in the narrowest type that may hold it."""
+    number = {"false": 0, "true": 1}.get(_loose(text), number_of(text))
+    if number is None or abs(number) > 1e38:
+        return None
+    return float(np.float32(number)) if float(number) % 1 else float(number)
 
 
 def _bare(text: str) -> str:
@@ -96,21 +105,34 @@ class Matcher:
 class Coder(dict[Any, int]):
     """A variable's code for each cell met so far: a state's position, BLANK or UNKNOWN."""
 
-    def __init__(self, variable: Variable, column: str) -> None:
-        self.variable = variable
+    def __init__(self, variable: Variable, column: str, is_learned: bool = False) -> None:
+        """States that were learned took their spelling from the type that a column had then."""
+        self.variable, self.is_learned = variable, is_learned
         self.column = column
         self.dtype = np.min_scalar_type(-variable.size - 2)
         self._matcher = Matcher(variable.states)
 
     def __missing__(self, value: Any) -> int:
         if isinstance(value, str):  # only text is remembered, since True == 1 == 1.0
-            return self.setdefault(value, self._text_code(value))
+            code = self._text_code(value)
+            return self.setdefault(value, self._as_other_type(value) if code == UNKNOWN else code)
         if is_missing(value):
             return BLANK
         position = self.variable.find(value)
         if position is None and not isinstance(value, bool | np.bool_):
-            return _only(self._by_value.get(_value_of(str(value)), []))
-        return UNKNOWN if position is None else position
+            position = _only(self._by_value.get(_value_of(str(value)), []))
+        return self._as_other_type(value) if position in (None, UNKNOWN) else position or 0
+
+    def _as_other_type(self, value: object) -> int:
+        key = _as_float32(str(value)) if self.is_learned else None
+        return UNKNOWN if key is None else _only(self._by_float32.get(key, []))
+
+    @cached_property
+    def _by_float32(self) -> dict[float | None, list[int]]:
+        positions = defaultdict(list)
+        for position, state in enumerate(self.variable.states):
+            positions[_as_float32(state)].append(position)
+        return positions
 
     @cached_property
     def _by_value(self) -> dict[Hashable, list[int]]:
@@ -206,7 +228,7 @@ def match_columns(header: Sequence[str], model: Model, tell: Tell) -> dict[int, 
         if len(exact or positions) > 1:
             raise Error(f"more than one column is named {variable}", "rename or remove one")
         [position] = exact or positions
-        coders[position] = Coder(variable, header[position])
+        coders[position] = Coder(variable, header[position], model.state_origins.get(index) == STATES)
     unclaimed = [one.name for one in model.variables if one.index not in claims]
     unused = [name for position, name in enumerate(header) if position not in coders]
     if unclaimed and unused:

@@ -1,16 +1,21 @@
 """A table to learn from: every column is a variable, the weight, or skipped for a reason."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnql.arrays import Array
 from bnql.data import weights
 from bnql.data.cells import Matcher, plain_text, variable_named
+from bnql.data.cleaning import has_value
 from bnql.data.columns import Request, Roles
-from bnql.data.discovery import States, Survey, Unusable, discover, has_value
+from bnql.data.discovery import States, Survey, Unusable, discover
+from bnql.data.encoded import distinct, values_of
+from bnql.data.grouping import groups_of
+from bnql.data.settings import ColumnChoice, Reading
 from bnql.data.whole_table import WholeTable
 from bnql.engine.pulse import pulse
 from bnql.errors import Error, Tell, suggest
@@ -20,6 +25,8 @@ from bnql.solver.rows.cases import BLANK, Cases
 from bnql.spelling import listing, quote, spell_name
 
 Found = States | Array  # an array holds numbers to cut
+_UNNAMED_INDEX = re.compile(r"__index_level_[0-9]+__")  # as Arrow calls that of pandas
+_CODE = re.compile(r"[A-Z]{2}")
 
 
 class Dataset(NamedTuple):
@@ -28,6 +35,7 @@ class Dataset(NamedTuple):
     weights: Array
     skipped: dict[str, str]
     name_row: Callable[[int], str]
+    groups: Array | None = None  # rows with one number share a fold
 
     def take(self, weights: Array) -> "Dataset":
         """The rows that have any of these weights."""
@@ -43,6 +51,7 @@ class Dataset(NamedTuple):
             weights[rows],
             self.skipped,
             lambda row: self.name_row(int(rows[row])),
+            None if self.groups is None else self.groups[rows],
         )
 
     def cases(self, model: Model) -> Cases:
@@ -88,21 +97,26 @@ class Wishes(NamedTuple):
     wanted: Collection[str] = ()  # never skipped
     afresh: Collection[str] = ()  # declared variables to read as if they were not
     recut: Collection[str] = ()  # declared variables whose raw numbers are needed as well
-    weight: weights.Weight = None
+    has_folds: bool = False
 
 
 def dataset_of(
-    table: WholeTable, header: ColumnNames, model: Model, wishes: Wishes, tell: Tell
+    table: WholeTable, header: ColumnNames, model: Model, wishes: Wishes, reading: Reading, tell: Tell
 ) -> Dataset:
-    names = header.names
+    names, table = header.names, table.cleaned(model, reading, tell)
     for name, count in Counter(names).items():
         if name and count > 1 and name not in wishes.ignored:
             raise Error(f"more than one column is named {spell_name(name)}", "rename or remove one")
     places = {name: at for at, name in enumerate(names) if name and name not in wishes.ignored}
-    given = _weights(table, names, places, model, wishes)
+    places = {name: at for name, at in places.items() if not _UNNAMED_INDEX.fullmatch(name)}
+    given = _weights(table, names, places, model, wishes, reading.weight)
     survey = Survey(given, table.name_row, table.points_in_doubt)
     found: dict[str, Found] = {}
     skipped, declared = {}, {}
+    if reading.by and (name := header.column(reading.by)) in places:
+        is_kept = name in wishes.wanted or (name in model.by_name and name not in wishes.afresh)
+        if not is_kept:
+            del places[name]
     for name, at in places.items():
         pulse()
         variable = model.by_name.get(name)
@@ -117,6 +131,7 @@ def dataset_of(
         elif not isinstance(one, Unusable):
             found[name] = one
             _warn_of_letter_case(name, one, tell)
+            _warn_of_lost_code(name, one, table.column(at), tell)
         elif name in wishes.wanted:
             raise Error(
                 f"the column {spell_name(name)} cannot be a variable: {one.why}",
@@ -141,7 +156,11 @@ def dataset_of(
             "there are no rows to learn from",
             f"every column is skipped ({why})" if why and table.length else None,
         )
-    return Dataset(coded, found, masses, skipped, table.name_row).take(masses)
+    groups, masses = None, weights.as_cases(masses, reading)
+    if wishes.has_folds:
+        unused = {name: at for at, name in enumerate(names) if name in {*skipped, *wishes.ignored}}
+        groups = groups_of(table, unused, survey, reading, tell)
+    return Dataset(coded, found, masses, skipped, table.name_row, groups).take(masses)
 
 
 def _fits(one: Found | Unusable, variable: Variable) -> bool:
@@ -152,14 +171,14 @@ def _fits(one: Found | Unusable, variable: Variable) -> bool:
 
 
 def _weights(
-    table: WholeTable, names: list[str], places: dict[str, int], model: Model, wishes: Wishes
+    table: WholeTable, names: list[str], places: dict[str, int], model: Model, wishes: Wishes, weight: ColumnChoice
 ) -> Array | None:
     """It takes their column out of `places`."""
-    kept = {*model.by_name}.difference(wishes.afresh if wishes.weight else ()).union(wishes.wanted)
+    kept = {*model.by_name}.difference(wishes.afresh if weight else ()).union(wishes.wanted)
     variables = {at for name, at in places.items() if name in kept}
-    at = weights.weight_column(names, variables, wishes.weight)
-    if at is None or (wishes.weight is None and names[at] in wishes.ignored):
-        for name, place in places.items() if wishes.weight is None else ():
+    at = weights.weight_column(names, variables, weight)
+    if at is None or (weight is None and names[at] in wishes.ignored):
+        for name, place in places.items() if weight is None else ():
             if place not in variables and weights.may_be_counts(name):
                 weights.refuse_counts(name, table.column(place))
         return None
@@ -179,6 +198,18 @@ def _coded(table: WholeTable, places: dict[str, int], model: Model, tell: Tell) 
     roles, at = Roles(list(places), Request(model, tell), table.points_in_doubt), [*places.values()]
     cases = roles.cases(lambda one: table.column(at[one]), table.length, table.name_row)
     return {model.variables[index].name: codes for index, codes in cases.columns.items()}
+
+
+def _warn_of_lost_code(name: str, found: Found, cells: Any, tell: Tell) -> None:
+    """Among codes such as EU and AS, NA may be North America as well as a blank."""
+    if not isinstance(found, States) or not all(map(_CODE.fullmatch, found.names)):
+        return
+    if "NA" in map(str, values_of(distinct(cells)[0])):
+        tell(
+            "warning",
+            f'"NA" is taken for a blank in {spell_name(name)}, though it looks like its other '
+            'codes; to keep it, declare the states with `var` first, and otherwise add `blank "NA"`',
+        )
 
 
 def _warn_of_letter_case(name: str, found: Found, tell: Tell) -> None:

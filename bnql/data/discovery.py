@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from bnql.arrays import Array
 from bnql.data.cells import is_blank, plain_text
-from bnql.data.encoded import Categories, values_of
+from bnql.data.encoded import distinct, order_of, values_of
+from bnql.data.moments import DATE
 from bnql.data.numbers import NumberReader
 from bnql.errors import Error
 from bnql.model.scale import Intervals, spelled_number
@@ -30,6 +31,7 @@ _MAYBE_IDS = _IDS | {"index", "idx", "key", "no", "nr", "num", "number", "row", 
 _MAYBE_IDS |= {"case", "record", "obs", "patient", "subject", "customer", "user", "sample", "seq"}
 _CASE_MATTERS = re.compile(r".|(?:(.)\1)+")  # in codes of one letter, and genotypes such as AaBb
 _NOT_BLANKS = ("Na", "Nan")  # sodium, and a name
+_PADDED = re.compile(r"0[0-9]+")
 
 
 class States(NamedTuple):
@@ -41,6 +43,7 @@ class States(NamedTuple):
 class Unusable(NamedTuple):
     why: str
     is_surprising: bool = False
+    may_be_id: bool = False
 
 
 class Survey(NamedTuple):
@@ -57,52 +60,77 @@ class Survey(NamedTuple):
 
 def discover(name: str, cells: Any, survey: Survey, is_wanted: bool) -> States | Array | Unusable:
     """An array holds numbers, with NaN for a blank. A wanted column is never taken for an id."""
-    values, positions = _distinct(cells)
+    values, positions = distinct(cells)
     if survey.weights is not None:
         positions = np.where(survey.weights > 0, positions, -1)
     occurs = np.zeros(len(values) + 1, bool)
     occurs[positions] = True
     occurs = occurs[:-1]
     numbers = _numbers(values, survey.points_in_doubt)
-    is_number = np.isfinite(numbers) & occurs
-    others = np.flatnonzero(occurs & ~is_number)
-    texts = _texts(values, others[: 4 * MAX_STATES])
-    distinct = np.unique(numbers[is_number])
-    if not texts and not len(distinct):
+    is_number = ~np.isnan(numbers) & occurs
+    texts = _texts(values, np.flatnonzero(occurs & ~is_number)[: 4 * MAX_STATES])
+    spelled = _texts(values, np.flatnonzero(is_number)[: 4 * MAX_STATES])
+    found = np.unique(numbers[is_number])
+    if not texts and not len(found):
         return Unusable("blank throughout")
+    if not is_wanted and not len(found) and all(map(DATE.fullmatch, texts.values())):
+        return Unusable("dates")
     words = [word.lower() for word in _WORDS.findall(name)] or [""]
-    if not texts and (len(distinct) > FEW_VALUES or np.abs(distinct).max() < _EXACT_FLOATS):
-        column = np.append(np.where(is_number, numbers, np.nan), np.nan).take(positions)
-        if not is_wanted and _are_ids(words, distinct, survey.cases(np.isfinite(column))):
-            return Unusable("an id")
-        if len(distinct) > FEW_VALUES:
-            return column
-        codes = np.append(np.where(is_number, distinct.searchsorted(numbers), -1), -1)
-        names = [spell_number(one + 0.0) for one in distinct.tolist()]
-        return States(names, codes.astype(np.int8).take(positions))
-    if len(distinct) > max(_MIXED_STATES, 9 * len(texts)):
-        row = int(np.isin(positions, list(texts)).argmax())
-        cell = quote(texts[int(positions[row])][:40])
-        if len(set(texts.values())) > _STRAYS:
-            return Unusable(f"numbers and text, such as {cell}", is_surprising=True)
-        raise Error(
-            f"{survey.name_row(row)}, column {spell_name(name)}: {cell} stands among numbers",
-            "write a plain number such as 1200.5, leave the cell blank, or ignore the column",
-        )
-    texts |= _texts(values, np.flatnonzero(is_number)[: 4 * MAX_STATES])
-    texts = _in_one_case(texts, positions, survey.weights)
+    order = order_of(cells)
+    if not (order or _are_codes(spelled, numbers)):
+        finite = found[np.isfinite(found)]
+        if not texts and (len(found) > FEW_VALUES or np.abs(finite).max(initial=0) < _EXACT_FLOATS):
+            column = np.append(np.where(is_number, numbers, np.nan), np.nan).take(positions)
+            if not is_wanted and _are_ids(words, finite, survey.cases(np.isfinite(column))):
+                return Unusable("an id", may_be_id=True)
+            if len(found) > FEW_VALUES:
+                return column
+            codes = np.append(np.where(is_number, found.searchsorted(numbers), -1), -1)
+            names = [spell_number(one + 0.0) for one in found.tolist()]
+            return States(names, codes.astype(np.int8).take(positions))
+        if len(found) > max(_MIXED_STATES, 9 * len(texts)):
+            return _words_among_numbers(name, texts, positions, survey)
+    texts = _in_one_case(texts | spelled, positions, survey.weights)
     if len(states := set(texts.values())) > MAX_STATES:
-        return Unusable(f"free text or an id, with over {MAX_STATES:,} values")
-    order = {state: at for at, state in enumerate(sorted(states, key=_natural))}
-    codes = np.full(len(values) + 1, -1, np.min_scalar_type(-len(order) - 1))
-    codes[list(texts)] = [order[text] for text in texts.values()]
-    found, size = States(list(order), codes.take(positions)), len(order)
+        return Unusable(f"free text or an id, with over {MAX_STATES:,} values", may_be_id=True)
+    listed = [texts[at] for at in sorted(texts)] if order == "ordered" else sorted(states, key=_natural)
+    places = {state: at for at, state in enumerate(dict.fromkeys(listed))}
+    codes = np.full(len(values) + 1, -1, np.min_scalar_type(-len(places) - 2))
+    codes[list(texts)] = [places[text] for text in texts.values()]
+    return _unless_an_id(States(list(places), codes.take(positions)), words, survey, is_wanted)
+
+
+def _are_codes(texts: dict[int, str], numbers: Array) -> bool:
+    """Say whether numbers are padded with zeros, as in 00101, and each always in one way."""
+    if not any(map(_PADDED.fullmatch, texts.values())):
+        return False
+    return len(set(texts.values())) == len(set(numbers[list(texts)].tolist()))
+
+
+def _words_among_numbers(
+    name: str, texts: dict[int, str], positions: Array, survey: Survey
+) -> Unusable:
+    row = int(np.isin(positions, list(texts)).argmax())
+    cell = quote(texts[int(positions[row])][:40])
+    if len(set(texts.values())) > _STRAYS:
+        return Unusable(f"numbers and text, such as {cell}", is_surprising=True)
+    raise Error(
+        f"{survey.name_row(row)}, column {spell_name(name)}: {cell} stands among numbers",
+        f"write a plain number such as 1200.5, add `blank {cell}` if that is a blank, "
+        "or ignore the column",
+    )
+
+
+def _unless_an_id(
+    found: States, words: list[str], survey: Survey, is_wanted: bool
+) -> States | Unusable:
+    size = len(found.names)
     if is_wanted or (size <= FEW_VALUES and words[-1] not in _IDS):
         return found
     if words[-1] in _IDS and (size > FEW_VALUES or 2 < size == np.count_nonzero(found.codes >= 0)):
-        return Unusable("an id")
+        return Unusable("an id", may_be_id=True)
     if size > FEW_VALUES and size * (10 if size > 100 else 2) > survey.cases(found.codes >= 0):
-        return Unusable(f"free text or an id, with {size:,} values")
+        return Unusable(f"free text or an id, with {size:,} values", may_be_id=True)
     return found
 
 
@@ -120,16 +148,16 @@ def _in_one_case(texts: dict[int, str], positions: Array, weights: Array | None)
     }
 
 
-def _are_ids(words: list[str], distinct: Array, filled: float) -> bool:
+def _are_ids(words: list[str], numbers: Array, filled: float) -> bool:
     """By the name and the values, and never by the order of the rows."""
-    size = len(distinct)
-    if (distinct % 1).any():
+    size = len(numbers)
+    if (numbers % 1).any():
         return False
     if words[-1] in _IDS:
         return size > FEW_VALUES or 2 < size == filled
     if not FEW_VALUES < size == filled:
         return False
-    is_run = distinct[-1] - distinct[0] == size - 1
+    is_run = numbers[-1] - numbers[0] == size - 1
     return words[0] in _IDS or bool(is_run and (words[-1] in _MAYBE_IDS or size > _LONGEST_RUN))
 
 
@@ -141,36 +169,19 @@ def _natural(state: str) -> tuple[float, list[Any], str]:
     return number, pieces, state
 
 
-def _distinct(cells: Any) -> tuple[Any, Array]:
-    """The values, as a list or an Arrow array, and each cell's position among them or -1."""
-    if isinstance(cells, Categories):
-        return cells.values, cells.positions
-    if hasattr(cells, "dictionary_encode"):
-        try:
-            if pa.types.is_dictionary(cells.type):
-                cells = cells.cast(cells.type.value_type)
-            encoded = cells.dictionary_encode()
-        except pa.ArrowNotImplementedError:
-            cells = values_of(cells)
-        else:
-            encoded = encoded.combine_chunks() if hasattr(encoded, "chunks") else encoded
-            indices = encoded.indices
-            indices = indices.fill_null(-1) if indices.null_count else indices
-            return encoded.dictionary, indices.to_numpy()
-    places: dict[tuple[type, str], tuple[int, Any]] = {}  # by kind too, since True == 1
-    positions = [places.setdefault((type(one), str(one)), (len(places), one))[0] for one in cells]
-    return [value for _, value in places.values()], np.array(positions, np.intp)
-
-
 def _numbers(values: Any, points_in_doubt: bool) -> Array:
     if len(values) <= _MIXED_STATES and all(isinstance(one, str) for one in values_of(values)):
         # Most columns hold a few words or digits, which need no careful reading.
         texts = values_of(values)
-        if all(one.isdigit() or one[:1].isalpha() or not one for one in texts):
+        if all(one.isdigit() or not one or _is_word(one) for one in texts):
             return np.array([spelled_number(one) for one in texts], float)
     numbers = NumberReader(points_in_doubt).floats(values)
     # A narrow float is the decimal that it shows.
     return numbers if numbers.dtype == float else numbers.astype(str).astype(float)
+
+
+def _is_word(text: str) -> bool:
+    return text[0].isalpha() and not text.lower().startswith("inf")
 
 
 def _texts(values: Any, places: Array) -> dict[int, str]:
@@ -180,11 +191,12 @@ def _texts(values: Any, places: Array) -> dict[int, str]:
     chosen: Sequence[Any] = (
         values_of(values.take(places)) if hasattr(values, "type") else [values[at] for at in places]
     )
-    texts = ((at, one, plain_text(str(one))) for at, one in zip(places.tolist(), chosen))
-    return {at: text for at, one, text in texts if text in _NOT_BLANKS or not is_blank(one)}
+    texts = list(map(_text, chosen))
+    kept = (*_NOT_BLANKS, "*") if "**" in texts else _NOT_BLANKS  # a rating in stars
+    cells = zip(places.tolist(), chosen, texts)
+    return {at: text for at, one, text in cells if text in kept or not is_blank(one)}
 
 
-def has_value(cells: Any) -> Array:
-    """For each cell, whether it is not a blank."""
-    values, positions = _distinct(cells)
-    return np.array([*(not is_blank(one) for one in values_of(values)), False]).take(positions)
+def _text(value: object) -> str:
+    text = plain_text(str(value))
+    return text.removesuffix(".0") if isinstance(value, float | np.floating) else text

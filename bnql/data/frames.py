@@ -1,12 +1,13 @@
 """Data frames and dicts of columns as cases."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from bnql.data.columns import Request, Roles
-from bnql.data.encoded import Categories, by_identity
+from bnql.data.encoded import Categories, by_identity, values_of
 from bnql.errors import Error
 from bnql.solver.rows.cases import BLANK, SEQUENCE, STEP, Cases
 from bnql.spelling import quote
@@ -23,17 +24,20 @@ def frame_row(index: int) -> str:
 def columns_of_frame(rows: Any) -> tuple[list[str], Callable[[int], Any], int]:
     """The header, the cells at each of its positions, and the number of rows."""
     if isinstance(rows, Mapping):
+        rows = _aligned(rows)
         names, column = list(rows), rows.__getitem__
         count = _common_length(rows)
     else:
         frame = _frame(_with_index(rows))
         names, column, count = frame.columns, frame.get_column, len(frame)
-    return list(map(str, names)), lambda at: _cells(column(names[at])), count
+    return list(map(str, names)), cache(lambda at: _cells(column(names[at]))), count
 
 
 def cases_of_frame(rows: Any, request: Request) -> Cases:
     header, column, count = columns_of_frame(rows)
-    cases = Roles(header, request).cases(column, count, frame_row)
+    roles = Roles(header, request)
+    cases = roles.cases(column, count, frame_row)
+    roles.conclude()
     if type(rows).__module__.startswith("pandas"):
         _warn_of_lost_states(cases, request)
     return cases
@@ -52,6 +56,20 @@ def _warn_of_lost_states(cases: Cases, request: Request) -> None:
                     "pandas reads as a blank; pass the file's path instead, or read it with "
                     "keep_default_na=False",
                 )
+
+
+def _aligned(columns: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """Pair the cells of pandas Series by their labels, in the order in which those turn up."""
+    indexes = [one.index for one in columns.values() if hasattr(one, "reindex")]
+    if all(index.equals(indexes[0]) for index in indexes[1:]):
+        return columns
+    if len(indexes) < len(columns) or not all(index.is_unique for index in indexes):
+        raise Error(
+            "these Series have different indexes, so it is not clear which cells make a row",
+            "give every column an index without repeats, or pass them all as plain arrays",
+        )
+    labels = indexes[0].append(indexes[1:]).unique()
+    return {name: column.reindex(labels) for name, column in columns.items()}
 
 
 def _common_length(columns: Mapping[Any, Any]) -> int:
@@ -104,8 +122,10 @@ def _cells(column: Any) -> Any:
         import pyarrow
 
         return pyarrow.array(column)
-    if isinstance(column, np.ndarray):  # as a Python float, a float32 would gain digits
-        return list(column) if column.dtype in (np.float16, np.float32) else column.tolist()
+    if isinstance(column, np.ndarray):
+        # In Python's types, a float32 would gain digits, and a fine date would become a number.
+        is_kept = column.dtype in (np.float16, np.float32) or column.dtype.kind == "M"
+        return list(column) if is_kept else column.tolist()
     native = column.to_native() if hasattr(column, "to_native") else column
     kind = str(getattr(native, "dtype", ""))
     if kind in ("float64", "float32"):  # as they lie, without turning NaN into null and back
@@ -113,7 +133,8 @@ def _cells(column: Any) -> Any:
     # Arrow has no place for these kinds of pandas, or spells their values in another way.
     if kind == "category":
         array = getattr(native, "array", native)
-        return Categories(list(array.categories.array), array.codes)
+        values = values_of(_cells(array.categories.array))
+        return Categories(values, array.codes, "ordered" if array.ordered else "unordered")
     if kind.startswith(("interval", "period", "Sparse")):
         return list(native)
     if kind == "object":  # Arrow would take a mixture such as True and 1.0 for one kind
@@ -121,6 +142,8 @@ def _cells(column: Any) -> Any:
     import narwhals
     import pyarrow
 
+    if hasattr(native, "__arrow_array__"):  # the `.array` of a pandas column
+        return pyarrow.array(native)
     series = column
     if not isinstance(series, narwhals.Series):
         series = narwhals.from_native(column, series_only=True, pass_through=True)

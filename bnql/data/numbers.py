@@ -17,6 +17,7 @@ _PLAIN = r"^[-+]?(([0-9]+{0}?[0-9]*|{0}[0-9]+)([eE][-+]?[0-9]+)?|{2}({1}[0-9]{{3
 _LEADING = "[1-9][0-9]{0,2}"
 _SPACES = "[ '’\u00a0\u2009\u202f]"
 _SPACED = rf"^[-+]?{_LEADING}({_SPACES}[0-9]{{3}})+([.,][0-9]*)?$"
+_INFINITY = "^[-+]?inf(inity)?$"
 _AROUND = ' \t\r\n\u00a0"'
 _HEAD = 64
 _AS_THEY_ARE = {float, int, type(None), np.float64, np.int64}
@@ -118,7 +119,9 @@ def _readings(texts: Any) -> tuple[Array, Array]:
     if compute.any(is_spaced).as_py():
         joined = compute.replace_substring_regex(texts, _SPACES, "")
         texts = compute.if_else(is_spaced, joined, texts)
-    return _read(texts, ".", ","), _read(texts, ",", ".")
+    is_infinite = compute.match_substring_regex(texts, _INFINITY, ignore_case=True)
+    infinite = np.asarray(compute.if_else(is_infinite, texts, None).cast(pa.float64()))
+    return np.fmax(_read(texts, ".", ","), infinite), np.fmax(_read(texts, ",", "."), infinite)
 
 
 def _read(texts: Any, decimal: str, thousands: str) -> Array:

@@ -35,6 +35,11 @@ class ParquetTable:
                 for column in pandas.get("columns", ())
                 if (match := _INTERVAL.fullmatch(str(column["numpy_type"])))
             }
+            self._categorical = {
+                column["field_name"]
+                for column in pandas.get("columns", ())
+                if column["pandas_type"] == "categorical"
+            }
         except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
             raise Error("what pandas wrote about this table's columns is damaged") from None
         self.schema = pa.schema([*self.stored, *((name, pa.int64()) for name in self._ranges)])
@@ -61,9 +66,12 @@ class ParquetTable:
             done += len(batch)
 
     def spelled(self, at: int, column: Any) -> Any:
-        """Intervals as pandas shows them, and any other column as it is."""
-        if not (brackets := self._intervals.get(self.schema.field(at).name)):
-            return column
+        """Intervals as pandas shows them, its categories as such, and other columns as they are."""
+        name = self.schema.field(at).name
+        if not (brackets := self._intervals.get(name)):
+            # Parquet itself keeps only categories of text.
+            is_lost = name in self._categorical and pa.types.is_primitive(column.type)
+            return column.dictionary_encode() if is_lost else column
         spelling = f"{brackets[0]}{{left}}, {{right}}{brackets[1]}"
         return pa.array([ends and spelling.format(**ends) for ends in column.to_pylist()], "string")
 

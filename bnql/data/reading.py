@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,17 +64,25 @@ class TableFile:
     def __iter__(self) -> Iterator[Batch]:
         done = 0
         with file_errors(self.path):
-            for columns, share in self.table.batches():
-                yield self._batch(columns, np.arange(done, done + len(columns[0])), share)
-                done += len(columns[0])
+            for batch, following in pairwise(chain(self.table.batches(), [None])):
+                assert batch
+                columns, share = batch
+                rows = np.arange(done, done + len(columns[0]))
+                yield self._batch(columns, rows, share, not done, not following)
+                done += len(rows)
+        self._roles.conclude()
 
-    def _batch(self, columns: list[Any], rows: Array, share: float) -> Batch:
+    def _batch(
+        self, columns: list[Any], rows: Array, share: float, is_first: bool, is_last: bool
+    ) -> Batch:
         if self._is_text and len(columns) > 1 and (kept := self._cases_among(columns)) is not None:
             columns, rows = [column.filter(pa.array(kept)) for column in columns], rows[kept]
         cases = self._roles.cases(
             lambda at: self.table.spelled(at, columns[at]),
             len(rows),
             lambda row: self.name_row(rows[row]),
+            is_first,
+            is_last,
         )
         return Batch(columns, cases, rows, share)
 

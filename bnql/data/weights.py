@@ -1,5 +1,6 @@
 """The column that says how many cases each row stands for."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -10,11 +11,9 @@ import numpy as np
 from bnql.arrays import Array
 from bnql.data.cells import Matcher, is_blank, number_of
 from bnql.data.encoded import values_of
+from bnql.data.settings import ColumnChoice, Reading
 from bnql.errors import Error, suggest
 from bnql.spelling import quote, spell_name
-
-# A column's name, False for none, or None for Netica's NumCases if that is there.
-Weight = str | bool | None
 
 MAX_WEIGHT = 1e100
 _COUNTS = Matcher(["count", "counts", "freq", "frequency"])
@@ -23,13 +22,11 @@ _THOUSANDS_POINT = r"^\W*[1-9][0-9]{0,2}\.[0-9]{3}\W*$"
 LIKE_A_NUMBER = re.compile(r"[-+.,']*[0-9][-+.,'%eE0-9\s]*")
 
 
-def weight_column(header: Sequence[str], variables: Collection[int], weight: Weight) -> int | None:
+def weight_column(header: Sequence[str], variables: Collection[int], weight: ColumnChoice) -> int | None:
     """Its position. `variables` are the positions of the columns that are variables."""
     if weight is False:
         return None
-    if not isinstance(weight, str | None):
-        raise Error(f"the weight is a column's name, or False for none, not {weight!r}")
-    name = "NumCases" if weight is None else weight
+    name = "NumCases" if weight is None else str(weight)
     matcher = Matcher([name])
     found = [at for at, column in enumerate(header) if column == name]
     found = found or [at for at, column in enumerate(header) if matcher.matches(column)]
@@ -79,10 +76,19 @@ def weights_of(
     )
 
 
+def as_cases(weights: Array, reading: Reading) -> Array:
+    """Scale sampling weights so that they add up to Kish's effective sample size."""
+    if reading.kind != "sampling" or not weights.any():
+        return weights
+    shares = weights / weights.max()
+    return np.asarray(shares * (math.fsum(shares) / math.fsum(shares * shares)))
+
+
 def _refuse_thousands_points(name: str, cells: Any, name_row: Callable[[int], str]) -> None:
     """In text that may come from where 1.200 is 1200, unless another cell shows that it is not."""
     from pyarrow import compute
 
+    cells = cells.fill_null("")
     doubtful = np.asarray(compute.match_substring_regex(cells, _THOUSANDS_POINT))
     if doubtful.any() and (doubtful == np.asarray(compute.match_substring(cells, "."))).all():
         row = int(doubtful.argmax())

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from bnql.data.cleaning import without_blanks, without_totals
 from bnql.data.frames import columns_of_frame, frame_row
+from bnql.data.settings import Reading
 from bnql.engine.pulse import pulse
 from bnql.engine.running.tasks import Runtime
-from bnql.errors import Error, Source
+from bnql.errors import Error, Source, Tell
 from bnql.formats.files import as_path
 from bnql.model.network import Model
 
@@ -19,6 +21,13 @@ class WholeTable(NamedTuple):
     length: int
     name_row: Callable[[int], str]
     points_in_doubt: bool = False
+
+    def cleaned(self, model: Model, reading: Reading, tell: Tell) -> "WholeTable":
+        """Return it with its totals and its named blanks emptied."""
+        variables = {at: model.by_name[one] for at, one in enumerate(self.header) if one in model.by_name}
+        shape = self.length, len(self.header)
+        column = without_totals(self.column, shape, variables, self.name_row, tell)
+        return self._replace(column=without_blanks(column, reading.blank))
 
 
 @contextmanager

@@ -57,7 +57,7 @@ class TreeBuilder:
     script = rows = causes = clauses = items = names = states = declared_states = staticmethod(
         tuple
     )
-    open_arc = staticmethod(tuple)
+    arc_pair = staticmethod(tuple)
     addition = product = staticmethod(_operations)
     clause = setting = staticmethod(_clause)
 

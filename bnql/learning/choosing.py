@@ -10,10 +10,14 @@ from bnql.arrays import Array
 from bnql.engine.running.threads import one_blas_thread
 from bnql.errors import Error
 from bnql.learning.bins import DEFAULT_BINS, Numbers
+from bnql.learning.directions import ruled
+from bnql.learning.filling import Filler
 from bnql.learning.folds import Fold, stratified_folds
 from bnql.learning.rules import Allowed, Rules
 from bnql.learning.sample import Column, Graph, Sample, narrow, sample_of
 from bnql.learning.scores import Score
+from bnql.learning.smoothing import Leaning, on_fewer_parents, on_main_effects
+from bnql.learning.strengths import Strengths
 from bnql.learning.structure import (
     NO_RULES,
     Method,
@@ -22,10 +26,10 @@ from bnql.learning.structure import (
     described,
     learn_structure,
     quietly,
-    scorer_for,
+    searched,
 )
 from bnql.learning.trial import MOST_FEATURES, Trainer, Trial
-from bnql.learning.width import crowded
+from bnql.learning.width import crowded, narrowed
 
 Columns = Mapping[str, Column | Array]  # an array holds numbers to cut, with NaN for a blank
 
@@ -51,7 +55,27 @@ class Learned(NamedTuple):
     recipe: Recipe
     cuts: dict[str, list[float]]
     structure: Structure
-    tables: dict[str, Array]  # with an axis for each parent, in order, and then the child
+    sample: Sample  # its columns are in the order of their names
+    target: str | None
+
+    def counts(self, draws_blanks: bool = False) -> dict[str, Array]:
+        """Return each table's rows of counts: as seen, or with states drawn for the blanks."""
+        parents = self.structure.parents
+        number = {name: at for at, name in enumerate(sorted(parents))}
+        graph = [tuple(number[one] for one in parents[name]) for name in number]
+        if draws_blanks:
+            counts = Filler(self.sample).expected_counts(graph)
+        else:
+            counts = [self.sample.counts([*own, child]) for child, own in enumerate(graph)]
+        return {name: one.reshape(-1, one.shape[-1]) for name, one in zip(number, counts)}
+
+    def leaning(self, name: str) -> Leaning:
+        """With a target, it is the smoothing that the recipe was tried with."""
+        if self.target is None:
+            return on_main_effects(self.recipe.strength)
+        parents = self.structure.parents[name]
+        first = parents.index(self.target) if self.target in parents else None
+        return on_fewer_parents(self.recipe.strength, first)
 
 
 @one_blas_thread()
@@ -65,7 +89,9 @@ def learn_network(
     score: Score = "bic",
     rules: Rules = NO_RULES,
     progress: Progress = quietly,
+    groups: Array | None = None,
 ) -> Learned:
+    """Rows with the same number in `groups` share a fold."""
     if bins is not None and bins < 2:
         raise Error(f"numbers are cut into at least 2 bins, not {bins}")
     recipe = Recipe(method or "search", bins or DEFAULT_BINS, None, _USUAL_STRENGTH)
@@ -74,13 +100,11 @@ def learn_network(
     start = 0.0
     if target is not None and method is None:
         start = 0.9
-        chooser = _Chooser(columns, weights, target, score, rules)
+        chooser = _Chooser(columns, weights, target, score, rules, groups)
         recipe = chooser.best(bins, lambda share: progress(start * share))
     cuts, coded = cut_columns(columns, recipe.bins, weights)
     names, sample = sample_of(coded, weights)
-    allowed = Allowed(rules, names, sample.sizes)
-    trainer = Trainer(sample, allowed, None if target is None else names.index(target), score)
-    if recipe.features is None:
+    if target is None or recipe.features is None:
         structure = learn_structure(
             coded,
             weights,
@@ -91,16 +115,25 @@ def learn_network(
             progress=lambda share: progress(start + (1 - start) * share),
         )
     else:
-        graph = trainer.graph(recipe.method, recipe.features, _SEARCH_EFFORT)
-        structure = described(names, graph, allowed, scorer_for(sample, graph, score))
+        trainer = Trainer(sample, Allowed(rules, names, sample.sizes), names.index(target), score)
+        structure = _predicting(names, trainer, recipe.method, recipe.features)
         recipe = recipe._replace(features=min(recipe.features, len(trainer.features)))
         progress(1.0)
-    number = {name: at for at, name in enumerate(names)}
-    tables = {
-        name: trainer.table(number[name], tuple(number[one] for one in parents), recipe.strength)
-        for name, parents in structure.parents.items()
-    }
-    return Learned(recipe, cuts, structure, tables)
+    return Learned(recipe, cuts, structure, sample, target)
+
+
+def _predicting(names: list[str], trainer: Trainer, method: Method, count: int) -> Structure:
+    """The columns that do not predict the target get their arcs too, from any other column."""
+    sample, allowed, target = trainer.sample, trainer.allowed, trainer.target
+    strengths = Strengths(sample, trainer.score)
+    wide = trainer.graph(method, count, _SEARCH_EFFORT)
+    graph, rest = narrowed(wide, allowed, strengths), allowed
+    dropped = sum(map(len, wide)) - sum(map(len, graph))
+    if len(trainer.features[:count]) + 1 < len(names):
+        rest = allowed.around(graph, target, [target, *trainer.features[:count]])
+        graph, strengths = searched(sample, rest, trainer.score, _SEARCH_EFFORT)
+    structure = described(names, graph, rest, strengths, ruled(graph, allowed))
+    return structure._replace(dropped=structure.dropped + dropped)
 
 
 def cut_columns(
@@ -119,7 +152,7 @@ def cut_columns(
 
 class _Chooser:
     def __init__(
-        self, columns: Columns, weights: Array | None, target: str, score: Score, rules: Rules
+        self, columns: Columns, weights: Array | None, target: str, score: Score, rules: Rules, groups: Array | None
     ) -> None:
         self.target, self.score, self.rules = target, score, rules
         self.columns = {
@@ -128,9 +161,10 @@ class _Chooser:
         classes = columns[target][0]
         cases = float(((classes >= 0) * (1.0 if weights is None else weights)).sum())
         self.folds: list[Fold] = []
-        if cases >= _FOLDS:
+        count = _FOLDS if groups is None else min(_FOLDS, len(np.unique(groups[classes >= 0])))
+        if cases >= _FOLDS and count > 1:
             for repeat in range(min(_REPEATS, math.ceil(_ENOUGH_CASES / cases))):
-                self.folds += stratified_folds(columns, target, _FOLDS, weights, seed=1 + repeat)
+                self.folds += stratified_folds(columns, target, count, weights, 1 + repeat, groups)
             rows = np.cumsum([np.count_nonzero(fold.held_out) for fold in self.folds])
             del self.folds[1 + int(np.searchsorted(rows, _ENOUGH_HELD_OUT)) :]
 

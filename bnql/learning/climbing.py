@@ -7,7 +7,7 @@ import numpy as np
 
 from bnql.arrays import Array
 from bnql.engine.pulse import pulse
-from bnql.learning.families import FittedFamily
+from bnql.learning.families import FitSettings, FittedFamily
 from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
 from bnql.solver.limits import Limits
@@ -44,6 +44,7 @@ class Climb:
         self.model, self.families, self.expectation = model, families, expectation
         self.history: list[float] = []
         self.rounds, self.converged, self._max_rounds = 0, False, max_rounds
+        self._shift = 0.0  # of the log-prior, which is defined only up to a constant
         self._expect()
 
     def table(self, family: FittedFamily) -> Cpt:
@@ -56,15 +57,27 @@ class Climb:
             self.likelihood, self.counts = self.expectation(self.model)
         else:  # no round is left to use the counts
             self.likelihood = self.expectation.log_likelihood(self.model)
-        log_prior = sum(family.log_prior(self.table(family).rows) for family in self.families)
-        self.history.append(self.likelihood + log_prior)
+        self.history.append(self.likelihood + self._log_prior())
+
+    def _log_prior(self) -> float:
+        return self._shift + sum(one.log_prior(self.table(one).rows) for one in self.families)
+
+    def counts_of(self, family: FittedFamily) -> Array:
+        return self.counts.get(family.index, family.seen)
+
+    def lean(self) -> None:
+        """Refit what the rows lean on to the expected counts. The history makes no jump."""
+        before = self._log_prior()
+        if sum(family.lean(self.counts_of(family)) for family in self.families):
+            self._shift += before - self._log_prior()
+            self.converged = False
 
     def advance(self, until: int, report: Callable[[float], None]) -> None:
         while self.rounds < until and not self.converged:
             pulse()
             moved = 0.0
             for family in self.families:
-                table = family.estimate(self.counts.get(family.index, family.seen))
+                table = family.estimate(self.counts_of(family))
                 moved = max(moved, np.abs(table.rows - self.table(family).rows).max())
                 self.model.set_table(table)
             self.rounds += 1
@@ -82,13 +95,12 @@ def climb(
     families: Sequence[FittedFamily],
     unsure: set[FittedFamily],
     expectation_of: Callable[[Model], Expecting],
-    seed: int,
-    max_rounds: int,
+    settings: FitSettings,
 ) -> Climb:
     """The best of several starts, which differ in the tables that are `unsure`."""
     unseen = [family for family in families if family.is_thin and not family.seen.any()]
     blind = {family for family in unseen if not isinstance(family.table, Cpt)}
-    generator = np.random.default_rng(seed)
+    generator, max_rounds = np.random.default_rng(settings.seed), settings.max_rounds
 
     def start(at_random: set[FittedFamily]) -> Model:
         trial = model.copy()
@@ -110,8 +122,13 @@ def climb(
             for one in (best, rival):
                 one.advance(min(_TRIAL_ROUNDS, max_rounds), report)
             best = rival if rival.history[-1] > best.history[-1] + margin else best
+        # Until here the prior stood still, so that the starts could be compared.
+        while expectation.infers and best.rounds < max_rounds:
+            best.lean()
+            best.advance(min(max(1, 2 * best.rounds), max_rounds), report)
+            if best.converged:
+                break
         best.advance(max_rounds, report)
     for family in families:
-        if (exact := family.with_fractions(best.table(family))) is not best.table(family):
-            best.model.set_table(exact)
+        best.model.set_table(family.finished(best.table(family), best.counts_of(family)))
     return best

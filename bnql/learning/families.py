@@ -1,20 +1,24 @@
 """A table that is being estimated, and what the rows show of it."""
 
+from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnql.arrays import EVERY, Array
 from bnql.learning.expectation import seen_counts
-from bnql.learning.smoothing import smoothed
+from bnql.learning.fingerprint import are_same_rows
+from bnql.learning.smoothing import Leaning, on_main_effects
 from bnql.model.entries import Entries
 from bnql.model.network import Model
 from bnql.model.nodes.node import Node
-from bnql.model.nodes.table import Cpt
+from bnql.model.nodes.table import Cpt, Fingerprint, LastFit
 from bnql.model.origins import NUMBERS
 from bnql.model.potential import as_typed
 from bnql.model.rows import require_table_size
-from bnql.model.variable import combinations
+from bnql.model.variable import Variable, combinations
 from bnql.solver.rows.cases import BLANK, Cases
 
 # EM cannot trust its start if a smaller share of the cases shows a whole family.
@@ -23,19 +27,38 @@ _THIN = 0.1
 _NEAR_ZERO = 0.01
 
 
+class FitSettings(NamedTuple):
+    only: Sequence[Variable] | None = None
+    prior: Any = None  # as written: how many cases per state each row counts as
+    seed: int = 0
+    max_rounds: int = 1000
+    records_cases: bool = True  # not if the weights may be something other than cases
+    leanings: Mapping[Variable, Leaning] = MappingProxyType({})  # in place of the usual one
+
+
 class FittedFamily:
-    def __init__(self, table: Node, cases: Cases, bearing: Array | None, prior: float) -> None:
+    def __init__(
+        self,
+        table: Node,
+        cases: Cases,
+        bearing: Array | None,
+        settings: FitSettings,
+        fingerprint: Fingerprint,
+    ) -> None:
         """`bearing` marks the rows in which the child or a descendant is filled; None is all."""
         require_table_size([*table.parents, table.child])
-        self.table, self.index = table, table.child.index
+        self.table, self.index, self._settings = table, table.child.index, settings
         shape = combinations(table.parents), table.child.size
-        self.before = np.full(shape, 1 / shape[1])
         self.allowed = np.ones(shape, bool)  # the cells that were not declared to be zero
-        self.impossible = None
+        self.impossible, self.is_repeat = None, False
+        self._last_fit = unfitted(shape, fingerprint)
         if isinstance(table, Cpt):
-            self.before, self.impossible = table.rows, table.impossible
+            self.impossible = table.impossible
             self.allowed = table.rows > 0 if table.allowed is None else table.allowed
-        self.prior_counts = prior * shape[1] * self.before
+            self._last_fit = LastFit(fingerprint, table.rows, table.row_cases())
+            if table.last_fit and are_same_rows(table.last_fit.fingerprint, fingerprint):
+                self._last_fit = table.last_fit._replace(fingerprint=fingerprint)
+                self.is_repeat = True
         self.seen = seen_counts(table, cases)
         self.informed: Array = np.asarray(self.seen.any(axis=1))  # rows that a case may bear on
         total = cases.total if bearing is None else cases.total_of(bearing)
@@ -44,14 +67,37 @@ class FittedFamily:
             self._add_partly_seen(cases, bearing)
         if self.impossible is not None:
             self.informed &= ~self.impossible
+        self._set_prior()
 
-    def lean_on_fewer_parents(self) -> None:
-        """A table just learned from these cases, as its own prior, would count them twice."""
-        levels = [self.seen.reshape([one.size for one in (*self.table.parents, self.table.child)])]
-        while levels[0].ndim > 1:
-            levels.insert(0, levels[0].sum(axis=-2))
-        coarser = smoothed(levels[:-1], 1.0)[..., None, :] if levels[1:] else 0.5
-        self.prior_counts = np.broadcast_to(coarser, levels[-1].shape).reshape(self.before.shape)
+    def _set_prior(self) -> None:
+        (_, rows, cases), prior = self._last_fit, self._settings.prior
+        child, is_fitted = self.table.child, NUMBERS in self.table.origin
+        has_none = np.isnan(rows[:, 0])
+        self.before = np.where(has_none[:, None], 1 / child.size, rows)
+        self._has_cases = has_none | (cases > 0)  # a row that is only kept gains no `of`
+        if prior is None:
+            self.earlier = np.nan_to_num(cases - child.size * is_fitted).clip(0)
+            weights = np.where(cases > 0, cases, child.size)
+            # Such a row is the guess of an earlier fit, and more rows make a better one.
+            is_guess = is_fitted & (cases == child.size) & ~_are_whole(self.before * child.size)
+            self._leaning_rows = has_none | (is_guess & ~self.informed & self.allowed.all(axis=1))
+        else:
+            self.earlier, self._leaning_rows = np.zeros(len(rows)), np.zeros(len(rows), bool)
+            weights = np.full(len(rows), prior * child.size)
+        self.prior_counts = weights[:, None] * self.before
+        self._leaning = self._settings.leanings.get(child) or on_main_effects(child.size)
+        self._leaned_on: Array | None = None
+        self.lean(self.seen)
+
+    def lean(self, counts: Array) -> bool:
+        """Give the rows without numbers a prior from these counts. Return whether it changed."""
+        rows = self._leaning_rows
+        if not rows.any() or (self._leaned_on is not None and (counts == self._leaned_on).all()):
+            return False
+        self._leaned_on, sizes = counts, [parent.size for parent in self.table.parents]
+        prior = self._leaning(counts + self.earlier[:, None] * self.before, sizes)[rows]
+        self.prior_counts[rows], self.before[rows] = prior, prior / prior.sum(axis=1, keepdims=True)
+        return True
 
     def _add_partly_seen(self, cases: Cases, bearing: Array | None) -> None:
         parents = [parent for parent in self.table.parents if parent.size > 1]
@@ -73,11 +119,19 @@ class FittedFamily:
 
     def start(self) -> Array:
         """Counts for EM to begin with: the rows that show the whole family, and its table."""
-        before = np.where(self.before > 0, self.before, _NEAR_ZERO)
+        before = self.before
+        if isinstance(self.table, Cpt) and self.is_repeat and not self.seen.any():
+            before = self.table.rows  # so that hidden states keep the meaning that they were given
+        before = np.where(before > 0, before, _NEAR_ZERO)
         return np.asarray(self.seen + self.table.child.size * before)
 
     def _kept(self, counts: Array) -> Array:
         return np.asarray(~(self.informed & counts.any(axis=1)))
+
+    def unreached(self, counts: Array) -> Array:
+        """Mark the rows that no case has reached, now or earlier."""
+        unreached = self._kept(counts) & (self.earlier == 0)
+        return np.asarray(unreached if self.impossible is None else unreached & ~self.impossible)
 
     def estimate(self, counts: Array, with_prior: bool = True) -> Cpt:
         """A row without counts keeps its numbers."""
@@ -87,26 +141,42 @@ class FittedFamily:
         rows = np.divide(weights, sums, out=self.before.copy(), where=~self._kept(counts)[:, None])
         if self.impossible is not None:
             rows[self.impossible] = 0
-        return self._cpt(Entries(rows))
+        return Cpt(self.table.child, self.table.parents, Entries(rows), None, self.impossible)
 
-    def _cpt(self, written: Entries) -> Cpt:
-        table = Cpt(self.table.child, self.table.parents, written, self.allowed, self.impossible)
-        table.origin = self.table.origin | {NUMBERS} if self.informed.any() else self.table.origin
+    def finished(self, estimated: Cpt, counts: Array) -> Cpt:
+        """Return the estimate with its origin and its cases. Rows that were kept stay exact."""
+        old, written, kept = self.table, estimated.written, self._kept(counts)
+        if isinstance(old, Cpt) and old.written.fractions is not None:
+            is_same = (written.floats == old.rows).all(axis=1, keepdims=True)
+            if is_same.any():
+                exact = np.where(is_same, old.exact_rows(), as_typed(written.floats))
+                written = Entries(written.floats, exact)
+        cases = tidy_cases(self.prior_counts.sum(axis=1) + counts.sum(axis=1) * ~kept)
+        is_known = np.where(kept, self._has_cases, self._settings.records_cases) & (cases > 0)
+        cases = np.where(is_known, cases, np.nan)
+        table = Cpt(old.child, old.parents, written, self.allowed, self.impossible, cases)
+        table.origin = old.origin | {NUMBERS} if self.informed.any() else old.origin
+        table.directed_arcs, table.last_fit = old.directed_arcs, self._last_fit
         return table
-
-    def with_fractions(self, estimated: Cpt) -> Cpt:
-        """The rows that kept their numbers also keep them exactly."""
-        if not isinstance(self.table, Cpt) or self.table.written.fractions is None:
-            return estimated
-        floats = estimated.written.floats
-        kept = (floats == self.before).all(axis=1, keepdims=True)
-        if not kept.any():
-            return estimated
-        return self._cpt(Entries(floats, np.where(kept, self.table.exact_rows(), as_typed(floats))))
 
     def log_prior(self, rows: Array) -> float:
         logs = np.log(rows, out=np.zeros(rows.shape), where=rows > 0)
         return float(np.vdot(self.prior_counts, logs))
+
+
+def unfitted(shape: tuple[int, ...], fingerprint: Fingerprint) -> LastFit:
+    """Return the record of a table that had no numbers before these rows."""
+    return LastFit(fingerprint, np.broadcast_to(np.nan, shape), np.broadcast_to(np.nan, shape[:1]))
+
+
+def _are_whole(rows: Array) -> Array:
+    return np.asarray((np.abs(rows - rows.round()) < 1e-9).all(axis=1))
+
+
+def tidy_cases(cases: Array) -> Array:
+    """Make whole the numbers of cases that only rounding keeps from it."""
+    whole = cases.round()
+    return np.where(np.abs(cases - whole) < 1e-9 * cases, whole, cases)
 
 
 def bearing_rows(model: Model, cases: Cases) -> dict[int, Array | None]:

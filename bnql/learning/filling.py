@@ -1,14 +1,18 @@
 """Drawing states for blanks from a network, so that every row can be scored (stochastic EM)."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
 from bnql.arrays import Array
 from bnql.engine.pulse import pulse
 from bnql.learning.rules import order_of
 from bnql.learning.sample import Graph, Sample
-from bnql.learning.smoothing import leaning_counts, smoothed
+from bnql.learning.smoothing import leaning_counts, levels_of, smoothed
 
 _SWEEPS = 4
+_SETTLING, _COUNTED = 10, 10  # sweeps, for the expected counts
 _SPARE_ROWS = 200_000
 
 
@@ -25,23 +29,36 @@ class Filler:
         self._is_filled = False
 
     def filled(self, graph: Graph) -> Sample:
-        """Gibbs sampling, with the tables estimated afresh for each sweep."""
+        """Return the rows with a state drawn for each blank."""
+        for _ in islice(self._sweeps(graph), _SWEEPS):
+            pass
+        return self._sample.distinct()
+
+    def expected_counts(self, graph: Graph) -> list[Array]:
+        """Return each family's counts, as a mean over draws. A sweep's cost is linear in the cells."""
+        sums: list[Array] = [np.zeros(()) for _ in graph]
+        for counts in islice(self._sweeps(graph), _SETTLING, _SETTLING + _COUNTED):
+            sums = [total + more for total, more in zip(sums, counts)]
+        return [total / _COUNTED for total in sums]
+
+    def _sweeps(self, graph: Graph) -> Iterator[list[Array]]:
+        """Gibbs sampling, with the tables estimated afresh for each sweep. Yield their counts."""
         children: list[list[int]] = [[] for _ in graph]
         for child, parents in enumerate(graph):
             for parent in parents:
                 children[parent].append(child)
         order = [one for one in order_of(graph) if len(self._blanks[one])]
-        for _ in range(_SWEEPS):
-            logs = [
-                np.log(smoothed(leaning_counts(self._sample, child, parents), 1.0))
-                for child, parents in enumerate(graph)
-            ]
+        levels = [leaning_counts(self._sample, *family) for family in enumerate(graph)]
+        while True:
+            logs = [np.log(smoothed(own, 1.0)) for own in levels]
             # The first tables rest on filled cells alone, and serve until the draws have settled.
             for _ in range(1 if self._is_filled else _SWEEPS):
                 for one in order:
                     self._draw(one, [one, *children[one]], graph, logs)
             self._is_filled = True
-        return self._sample.distinct()
+            counts = [self._sample.counts([*parents, child]) for child, parents in enumerate(graph)]
+            levels = list(map(levels_of, counts))
+            yield counts
 
     def _draw(self, one: int, families: list[int], graph: Graph, logs: list[Array]) -> None:
         pulse()

@@ -1,6 +1,6 @@
 """Estimating tables from rows: by counting, or by EM where something is unobserved."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from bnql.arrays import Array
 from bnql.errors import Error, Tell
 from bnql.learning.climbing import Climb, climb
 from bnql.learning.expectation import Contradiction, Expectation, refuse_impossible_rows
-from bnql.learning.families import FittedFamily, bearing_rows
+from bnql.learning.families import FitSettings, FittedFamily, bearing_rows
+from bnql.learning.fingerprint import fingerprint_of
 from bnql.model.graph import ancestors
 from bnql.model.network import Model
 from bnql.model.nodes.node import Node
@@ -19,8 +20,6 @@ from bnql.solver.rows.cases import Cases
 from bnql.solver.solver import Solver
 from bnql.solver.workspace import Workspace
 from bnql.spelling import listing
-
-MAX_ROUNDS = 1000
 
 
 def used_rows(cases: Cases) -> Array:
@@ -32,48 +31,27 @@ def used_rows(cases: Cases) -> Array:
     return used
 
 
-def fit(
-    workspace: Workspace,
-    cases: Cases,
-    only: Sequence[Variable] | None,
-    prior: float,
-    tell: Tell,
-    seed: int = 0,
-    max_rounds: int = MAX_ROUNDS,
-    just_learned: Collection[Variable] = (),
-) -> FitReport:
+def fit(workspace: Workspace, cases: Cases, settings: FitSettings, tell: Tell) -> FitReport:
     used = used_rows(cases)
     if used.all():
-        return _fit(workspace, cases, only, prior, tell, seed, max_rounds, just_learned)
+        return _fit(workspace, cases, settings, tell)
     rows = np.flatnonzero(used)
     try:
-        return _fit(workspace, cases.take(rows), only, prior, tell, seed, max_rounds, just_learned)
+        return _fit(workspace, cases.take(rows), settings, tell)
     except Contradiction as contradiction:
         contradiction.row = int(rows[contradiction.row])
         raise
 
 
-def _fit(
-    workspace: Workspace,
-    cases: Cases,
-    only: Sequence[Variable] | None,
-    prior: float,
-    tell: Tell,
-    seed: int,
-    max_rounds: int,
-    just_learned: Collection[Variable],
-) -> FitReport:
+def _fit(workspace: Workspace, cases: Cases, settings: FitSettings, tell: Tell) -> FitReport:
     model, limits = workspace.model, workspace.limits
     refuse_impossible_rows(model, cases)
     complete, partial = cases.filled()
-    bearing = bearing_rows(model, cases)
+    bearing, fingerprint = bearing_rows(model, cases), fingerprint_of(cases, model)
     families = [
-        FittedFamily(table, cases, bearing[table.child.index], prior)
-        for table in tables_to_fit(model, complete | partial, only, tell)
+        FittedFamily(table, cases, bearing[table.child.index], settings, fingerprint)
+        for table in tables_to_fit(model, complete | partial, settings.only, tell)
     ]
-    for family in families:
-        if family.table.child in just_learned:
-            family.lean_on_fewer_parents()
     # EM may never leave a start that is the same for two states, so these get several.
     unsure = {
         family
@@ -87,18 +65,32 @@ def _fit(
     def expectation(first: Model) -> Expectation:
         return Expectation(first, cases, {one.index for one in families}, limits)
 
-    best = climb(limits, model, families, unsure, expectation, seed, max_rounds)
+    best = climb(limits, model, families, unsure, expectation, settings)
     _refuse_reachable_rows(Solver(best.model, limits), complete, partial)
-    return keep(workspace, best, cases, prior, tell)
+    return keep(workspace, best, cases, settings, tell)
 
 
-def keep(workspace: Workspace, best: Climb, cases: Cases, prior: float, tell: Tell) -> FitReport:
-    _warn_of_gaps(best, prior, tell)
-    workspace.replace_model(best.model, workspace.observations)
-    fitted = [family.table.child.name for family in best.families]
+def keep(
+    workspace: Workspace, best: Climb, cases: Cases, settings: FitSettings, tell: Tell
+) -> FitReport:
+    """Put the fitted model in place, and report on it."""
+    _warn_of_gaps(best, settings.prior, tell)
+    families, model = best.families, best.model
+    workspace.replace_model(model, workspace.observations)
+    changed = {one.index for one in families if one.informed.any()}
+    left = model.incomplete | model.decision_indices | changed
     repeats = cases.weights is not None and not (cases.weights % 1).any()
-    count = int(cases.total) if repeats else cases.count
-    return FitReport(fitted, count, best.converged, best.likelihood, best.history)
+    return FitReport(
+        fitted=[family.table.child.name for family in families],
+        kept=[one.child.name for one in model.tables if one and one.child.index not in left],
+        rows=int(cases.total) if repeats else cases.count,
+        unreached=sum(int(one.unreached(best.counts_of(one)).sum()) for one in families),
+        earlier_cases=max((float(one.earlier.sum()) for one in families), default=0.0),
+        is_repeat=any(family.is_repeat for family in families),
+        converged=best.converged,
+        log_likelihood=best.likelihood,
+        history=best.history,
+    )
 
 
 def tables_to_fit(
@@ -142,16 +134,16 @@ def _refuse_reachable_rows(
         raise error
 
 
-def _warn_of_gaps(climb: Climb, prior: float, tell: Tell) -> None:
+def _warn_of_gaps(climb: Climb, prior: float | None, tell: Tell) -> None:
     uniform, kept = [], []
     for family in climb.families:
         child, parents = family.table.child, family.table.parents
-        informed = family.informed & climb.counts.get(family.index, family.seen).any(axis=1)
+        informed = family.informed & climb.counts_of(family).any(axis=1)
         if isinstance(family.table, Cpt):
             kept += [str(child)] * (not informed.any())
         elif not informed.any():
             uniform.append(f"all of {child}")
-        elif not prior:
+        elif prior == 0:
             rows = np.flatnonzero(~informed)[:20].tolist()
             uniform += [f"{child} given {spell_combination(parents, row)}" for row in rows]
     for gaps, outcome in ((uniform, "is left uniform"), (kept, "keeps its numbers")):

@@ -63,6 +63,13 @@ class Allowed:
         twin.among = set(members)
         return twin
 
+    def around(self, graph: Graph, target: int, members: Collection[int]) -> "Allowed":
+        """Return rules that keep the graph and the members' parents, and give the target no child."""
+        twin = copy(self)
+        twin.required, twin.fixed = graph, self.fixed.union(members)
+        twin._forbidden = self._forbidden | {(target, -1)}
+        return twin
+
     def _forbids(self, parent: int, child: int) -> bool:
         return not self._forbidden.isdisjoint(
             ((parent, child), (-1, child), (parent, -1), (-1, -1))

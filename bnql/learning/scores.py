@@ -1,6 +1,7 @@
 """BIC and BDeu of a family, in nats, on rows without blanks."""
 
 import math
+from functools import cached_property
 from itertools import accumulate
 from typing import Literal
 
@@ -9,6 +10,7 @@ import numpy as np
 from bnql.arrays import Array, Scope
 from bnql.engine.pulse import pulse
 from bnql.learning.counting import Counter
+from bnql.learning.rules import without
 from bnql.learning.sample import Sample
 
 Score = Literal["bic", "bdeu"]
@@ -20,6 +22,11 @@ def x_log_x(counts: Array) -> Array:
     return np.asarray(counts * np.log(np.maximum(counts, 1e-300)))
 
 
+def bic_penalty(sample: Sample) -> float:
+    """Return what BIC charges for each parameter."""
+    return math.log(max(sample.total, 2.0)) / 2
+
+
 def _log_rising(counts: Array, priors: Array) -> Array:
     """For each row, the sum of log Γ(count + prior) - log Γ(prior)."""
     rows, cells = np.nonzero(counts > 1e-9)
@@ -29,11 +36,14 @@ def _log_rising(counts: Array, priors: Array) -> Array:
 
 
 class Scorer:
-    def __init__(self, sample: Sample, score: Score) -> None:
+    def __init__(self, sample: Sample, score: Score, penalty: float | None = None) -> None:
         self.sample, self.score, self.sizes = sample, score, sample.sizes
-        self.penalty = math.log(max(sample.total, 2.0)) / 2  # for each parameter
+        self.penalty = bic_penalty(sample) if penalty is None else penalty
         self.known: list[dict[Scope, float]] = [{} for _ in sample.sizes]
-        self._counter = Counter(sample.columns, sample.sizes, sample.weights)
+
+    @cached_property
+    def _counter(self) -> Counter:
+        return Counter(self.sample.columns, self.sample.sizes, self.sample.weights)
 
     def contexts(self, parents: Scope) -> int:
         return math.prod([self.sizes[parent] for parent in parents])
@@ -45,6 +55,9 @@ class Scorer:
             counts = np.bincount(keys, self.sample.weights, cells)[None]
             known[parents] = self._scores(child, parents, counts, [1])[0]
         return known[parents]
+
+    def strength(self, child: int, parents: Scope, parent: int) -> float:
+        return self(child, parents) - self(child, without(parents, parent))
 
     def extended(self, child: int, parents: Scope, others: list[int]) -> list[tuple[float, Scope]]:
         """The score and the parents, with each of the others added."""

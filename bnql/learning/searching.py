@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from bnql.arrays import Scope
-from bnql.engine.costs import COMPILED
 from bnql.learning.orders import Orders
 from bnql.learning.rules import Allowed, order_of, reaches, without
 from bnql.learning.sample import Graph
@@ -22,7 +21,7 @@ _FAR = 80  # and beyond, so many
 _FEW = 10  # up to so many columns, every pair of parents is tried
 _ROUNDS = 12
 _PATIENCE = 4  # rounds without a gain
-_SWEEPS = 60 if COMPILED else 15
+_SWEEPS = 60
 _MOST_ENTRIES = 1 << 18  # in a learned table
 _TIE = 1e-6
 

@@ -1,6 +1,6 @@
 """Fitting a model with time: each table is estimated from all the steps that it covers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from bnql.arrays import Array
 from bnql.errors import Error, Tell
 from bnql.learning.climbing import climb
 from bnql.learning.expectation import Contradiction
-from bnql.learning.families import FittedFamily
+from bnql.learning.families import FitSettings, FittedFamily
+from bnql.learning.fingerprint import fingerprint_of
 from bnql.learning.fitting import keep, tables_to_fit, used_rows
 from bnql.model.network import Model
 from bnql.model.node_names import base_name, holds_table
@@ -23,30 +24,28 @@ from bnql.solver.rows.cases import BLANK, SEQUENCE, STEP, Cases
 from bnql.solver.steps.chain import Passed
 from bnql.solver.steps.smoothing import Smoother
 from bnql.solver.steps.stretches import Sequences, Stretch
-from bnql.solver.steps.template import Template
+from bnql.solver.steps.template import Template, column_model
 from bnql.solver.workspace import Workspace
 
 
 def fit_sequences(
     workspace: Workspace,
     cases: Cases,
-    only: Sequence[Variable] | None,
-    prior: float,
+    settings: FitSettings,
     tell: Tell,
-    seed: int,
-    max_rounds: int,
 ) -> FitReport:
     """The cases are of the `column_model`. A column in `only` stands for all of its tables."""
     cells = cases.only(cases.columns.keys() - {SEQUENCE, STEP})
     rows = np.flatnonzero(used_rows(cells))
     _require_one_weight(cases.take(rows), rows)
+    _require_one_state(workspace.model, cases)
     # A row of blanks says no more than a skipped step does.
     cases = cases if len(rows) == cases.count else cases.take(rows)
     cases = cases.only(frozenset().union(*cases.filled()))
     model, columns = workspace.model.copy(), cases.columns.keys() - {SEQUENCE, STEP}
     outline = Template(model, columns)
     holders = dict.fromkeys(one for one in model.variables if holds_table(model, one))
-    if only is not None:
+    if (only := settings.only) is not None:
         named = {one.name for one in only}
         only = [one for one in holders if named & {one.name, base_name(one)}]
     wanted = frozenset(
@@ -61,12 +60,13 @@ def fit_sequences(
             model.set_table(table)
     sequences = Sequences(cases, until=outline.horizon)
     views = _Views(Template(model, columns), sequences)
+    fingerprint = fingerprint_of(cases, column_model(model))
     families, plain, hidden = [], set(), set()
     for table in tables:
         seen, child = views.of(table), table.child
         complete, is_leaf = seen.filled()[0], outline.column(child) not in outline.inner
         bearing = seen.columns[child.index] > BLANK if is_leaf or views.is_unused else None
-        families.append(family := FittedFamily(table, seen, bearing, prior))
+        families.append(family := FittedFamily(table, seen, bearing, settings, fingerprint))
         family.is_thin |= views.has_gaps and not family.seen.any()
         known = all(one.index in complete or one.size == 1 for one in table.parents)
         is_seen = child.index in complete and not views.has_gaps
@@ -89,27 +89,46 @@ def fit_sequences(
     unsure = {one for one in families if one.is_thin or (one in hidden and one.has_twin_states)}
     if all(_tells_states_apart(one) for one in families if one.index not in plain):
         unsure = set()
-    best = climb(workspace.limits, model, families, unsure, expectation, seed, max_rounds)
-    return keep(workspace, best, cases, prior, tell)
+    best = climb(workspace.limits, model, families, unsure, expectation, settings)
+    return keep(workspace, best, cases, settings, tell)
 
 
 def _tells_states_apart(family: FittedFamily) -> bool:
     """Whether a table was declared with no two rows alike, and so is a start that EM can leave."""
-    rows = family.before
-    return isinstance(family.table, Cpt) and len({row.tobytes() for row in rows}) == len(rows)
+    table = family.table
+    return isinstance(table, Cpt) and len({row.tobytes() for row in table.rows}) == len(table.rows)
 
 
 def _require_one_weight(cases: Cases, rows: Array) -> None:
     if cases.weights is not None:
-        sequences = cases.columns[SEQUENCE]
-        _, firsts, which = np.unique(sequences, return_index=True, return_inverse=True)
-        if (differs := cases.weights != cases.weights[firsts][which]).any():
+        if (row := _first_change(cases.columns[SEQUENCE], cases.weights)) is not None:
             error = Contradiction(
                 "this weight is not that of the earlier rows of its sequence",
                 "a weight counts a whole sequence, so give all its rows the same",
             )
-            error.row = int(rows[differs.argmax()])
+            error.row = int(rows[row])
             raise error
+
+
+def _require_one_state(model: Model, cases: Cases) -> None:
+    """Refuse a variable without time whose cells differ within a sequence."""
+    for variable in column_model(model).variables:
+        if variable.name in model.by_name and variable.index in cases.columns:
+            rows = np.flatnonzero((codes := cases.columns[variable.index]) > BLANK)
+            if (row := _first_change(cases.columns[SEQUENCE][rows], codes[rows])) is not None:
+                error = Contradiction(
+                    f"{variable} has no time, but this cell differs from an earlier one of its "
+                    "sequence",
+                    "name the column that splits the rows into sequences with `by`, or correct it",
+                )
+                error.row = int(rows[row])
+                raise error
+
+
+def _first_change(sequences: Array, values: Array) -> int | None:
+    _, firsts, which = np.unique(sequences, return_index=True, return_inverse=True)
+    differs = values != values[firsts][which]
+    return int(differs.argmax()) if differs.any() else None
 
 
 class _Views:
@@ -241,9 +260,14 @@ class _Expectation:
         step = stretch.steps[start + reached.sum() - 1]
         own = (sequences.sequences == stretch.ids[number]) & (sequences.places >= 0)
         at = sequences.steps[own].searchsorted(step)
-        error = Contradiction(
-            "the model's rules or zeros rule out this row, after the earlier ones of its sequence",
-            "correct the row, or declare that table as structure only to refit it",
-        )
+        hint = "correct the row, or declare that table as structure only to refit it"
+        if step and len(sequences.starts) == 2:
+            error = Contradiction(
+                "all the rows are read as one sequence, and this one cannot follow those before it",
+                f"name the column that splits them into sequences with `by`; or {hint}",
+            )
+        else:
+            problem = "the model's rules or zeros rule out this row"
+            error = Contradiction(f"{problem}, after the earlier ones of its sequence", hint)
         error.row = int(self._rows[sequences.places[own].take(at, mode="clip")])
         return error

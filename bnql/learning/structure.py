@@ -5,11 +5,13 @@ from typing import Literal, NamedTuple
 
 from bnql.arrays import Array
 from bnql.errors import Error
+from bnql.learning.directions import Arcs, compelled, ruled
 from bnql.learning.filling import Filler
-from bnql.learning.rules import Allowed, Rules, order_of, without
+from bnql.learning.rules import Allowed, Rules, order_of
 from bnql.learning.sample import Column, Graph, Sample, sample_of
 from bnql.learning.scores import Score, Scorer
 from bnql.learning.searching import Search
+from bnql.learning.strengths import Strengths
 from bnql.learning.trees import naive, pair_gains, pair_information, with_tree
 from bnql.learning.width import narrowed
 
@@ -23,13 +25,13 @@ class Arc(NamedTuple):
     parent: str
     child: str
     strength: float  # what the score would lose without it
-    directed: bool  # whether it points this way in every graph with the same independences
+    directed: bool  # whether it points this way in every equivalent graph within the rules
 
 
 class Structure(NamedTuple):
     parents: dict[str, tuple[str, ...]]  # every column, after its parents
     arcs: list[Arc]  # from the strongest down
-    score: float  # with states drawn for any blanks
+    score: float
     dropped: int  # arcs left out to keep within the limits
 
 
@@ -53,9 +55,9 @@ def learn_structure(
         raise Error("there are no rows to learn from")
     allowed = Allowed(rules, names, sample.sizes)
     members = sorted(range(len(names)), key=lambda one: names[one] != target)
-    scorer = None
+    strengths = Strengths(sample, score)
     if method == "search":
-        graph, scorer = searched(sample, allowed, score, 1.0, progress)
+        graph, strengths = searched(sample, allowed, score, 1.0, progress)
     elif method == "tree":
         graph = with_tree(allowed.required, allowed, pair_information(sample), members)
     elif target not in columns:
@@ -64,23 +66,24 @@ def learn_structure(
         graph = naive(allowed, members[0], members[1:])
         if method == "tan":
             graph = with_tree(graph, allowed, pair_information(sample, members[0]), members[1:])
-    structure = described(names, graph, allowed, scorer or scorer_for(sample, graph, score))
+    # Arcs that were chosen to predict a target say nothing of their direction.
+    directed = ruled(graph, allowed) if method in ("naive", "tan") else None
+    structure = described(names, graph, allowed, strengths, directed)
     progress(1.0)
     return structure
 
 
-def scorer_for(sample: Sample, graph: Graph, score: Score) -> Scorer:
-    return Scorer(Filler(sample).filled(graph) if sample.has_blanks else sample, score)
-
-
 def searched(
     sample: Sample, allowed: Allowed, score: Score, effort: float, progress: Progress = quietly
-) -> tuple[Graph, Scorer]:
-    """Blanks are first drawn from a tree, which needs only pairs, and then from each new graph."""
+) -> tuple[Graph, Strengths]:
+    """Blanks are first drawn from a tree, which needs only pairs, and then from each new graph.
+
+    The draws only propose arcs. An arc stays if the rows that fill its family support it.
+    """
     if not sample.has_blanks:
         scorer = Scorer(sample, score)
-        return Search(scorer, allowed).run(effort, progress), scorer
-    filler = Filler(sample)
+        return Search(scorer, allowed).run(effort, progress), Strengths(sample, score, scorer)
+    filler, strengths = Filler(sample), Strengths(sample, score)
     graph = with_tree(allowed.required, allowed, pair_gains(sample), range(len(sample.sizes)))
     for number in range(_FILLING_ROUNDS):
 
@@ -90,17 +93,22 @@ def searched(
         scorer = Scorer(filler.filled(graph), score)
         is_last = number == _FILLING_ROUNDS - 1
         graph = Search(scorer, allowed).run(effort if is_last else effort / 4, report)
-    return graph, scorer
+        graph = strengths.supported(graph, allowed.required, scorer)
+    return graph, strengths
 
 
-def described(names: list[str], wide: Graph, allowed: Allowed, scorer: Scorer) -> Structure:
-    graph = narrowed(wide, allowed, scorer)
-    directed = compelled(graph)
+def described(
+    names: list[str], wide: Graph, allowed: Allowed, strengths: Strengths, directed: Arcs | None
+) -> Structure:
+    """Without a list of the `directed` arcs, they follow from the graph and the rules."""
+    graph = narrowed(wide, allowed, strengths)
+    if directed is None:
+        directed = compelled(graph, ruled(graph, allowed))
     arcs = [
         Arc(
             names[parent],
             names[child],
-            scorer(child, parents) - scorer(child, without(parents, parent)),
+            strengths.of(child, parents, parent),
             (parent, child) in directed,
         )
         for child, parents in enumerate(graph)
@@ -109,19 +117,6 @@ def described(names: list[str], wide: Graph, allowed: Allowed, scorer: Scorer) -
     return Structure(
         {names[child]: tuple(names[one] for one in graph[child]) for child in order_of(graph)},
         sorted(arcs, key=lambda arc: -round(arc.strength, 6)),
-        sum(scorer(child, parents) for child, parents in enumerate(graph)),
+        strengths.total(graph),
         sum(map(len, wide)) - len(arcs),
     )
-
-
-def compelled(graph: Graph) -> set[tuple[int, int]]:
-    """The arcs that all equivalent graphs share, by Chickering's labelling."""
-    place = {one: at for at, one in enumerate(order_of(graph))}
-    found: set[tuple[int, int]] = set()
-    for child in place:
-        if parents := set(graph[child]):
-            last = max(parents, key=place.__getitem__)
-            above = {one for one in graph[last] if (one, last) in found}
-            is_forced = not above <= parents or not parents <= {last, *graph[last]}
-            found.update((one, child) for one in (parents if is_forced else above))
-    return found

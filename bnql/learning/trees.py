@@ -1,6 +1,5 @@
 """Chow–Liu trees, naive Bayes, and the two combined."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from bnql.arrays import Array
 from bnql.engine.pulse import pulse
 from bnql.learning.rules import Allowed, reaches
 from bnql.learning.sample import Graph, Sample
-from bnql.learning.scores import x_log_x
+from bnql.learning.scores import bic_penalty, x_log_x
 
 _BLOCK_STATES = 1024
 _BLOCK_ROWS = 4096
@@ -66,8 +65,7 @@ def _states(sample: Sample, column: int) -> Array:
 def pair_gains(sample: Sample) -> Array:
     """What an arc between two lone columns adds to the BIC."""
     free = np.array(sample.sizes) - 1
-    penalty = math.log(max(sample.total, 2.0)) / 2
-    return np.asarray(pair_information(sample) - penalty * np.outer(free, free))
+    return np.asarray(pair_information(sample) - bic_penalty(sample) * np.outer(free, free))
 
 
 def naive(allowed: Allowed, target: int, features: Sequence[int]) -> Graph:
@@ -78,34 +76,65 @@ def naive(allowed: Allowed, target: int, features: Sequence[int]) -> Graph:
 
 
 def with_tree(start: Graph, allowed: Allowed, gains: Array, members: Sequence[int]) -> Graph:
-    """Join the members by a forest of the greatest gain, grown from the first (Prim's method).
+    """Join the members by the forest of the greatest gain that the rules allow.
 
-    Required arcs among them are part of it. Under rules it is greedy, and may not be the best.
+    Required arcs among them are part of it. Where it is free to, it grows from the first member.
     """
-    graph, among = start.copy(), np.array(members, int)
-    offers = gains[np.ix_(among, among)]
-    open_to = [[allowed.may_add(parent, child) for child in members] for parent in members]
-    offers = np.where(np.array(open_to, bool).reshape(offers.shape), offers, 0.0)
+    graph, count = start.copy(), len(members)
+    offers = gains[np.ix_(members, members)].reshape(count, count)
+    may_add = [
+        [len(start[child]) < allowed.most and allowed.may_add(parent, child) for parent in members]
+        for child in members
+    ]
+    is_open = np.array(may_add, bool).reshape(count, count) & (offers > 0)
+    # Whole numbers make ties exact, and leave room for a slight wish for early roots.
+    offers = np.ceil(offers / offers.max(initial=1e-300) * 2.0**28) * (count + 1)
+    offers = np.column_stack([np.where(is_open, offers, -np.inf), np.arange(count, 0, -1)])
     place = {member: at for at, member in enumerate(members)}
     for at, child in enumerate(members):
         if held := [place[parent] for parent in start[child] if parent in place]:
-            offers[:, at] = 0.0
-            offers[held, at] = np.inf
-    # A member that can gain no parent from the others is the first to become a root.
-    roots = np.argsort(offers.max(axis=0, initial=0) > 0, kind="stable")
-    waiting = np.ones(len(among), bool)
-    best, source = np.zeros(len(among)), np.zeros(len(among), int)
-    for _ in members:
-        pulse()
-        at = int((np.where(waiting, best, -1.0)).argmax())
-        if best[at] > 0:
-            _add(graph, allowed, members[source[at]], members[at])
-        else:
-            at = int(roots[waiting[roots]][0])
-        waiting[at] = False
-        source[offers[at] > best] = at
-        best = np.maximum(best, offers[at])
+            offers[at] = -np.inf
+            offers[at, held] = 0.0
+    for child, parent in zip(members, _best_parents(offers)):
+        if parent < count:
+            _add(graph, allowed, members[parent], child)
     return graph
+
+
+def _best_parents(offers: Array) -> list[int]:
+    """Return each node's parent in the best tree, by the method of Chu, Liu and Edmonds.
+
+    `offers` has a row for each child and a column for each parent, and the last is the root's.
+    """
+    count = len(offers)
+    into = {node: (offers[node], np.full(count + 1, node)) for node in range(count)}
+    group = np.append(np.arange(count), -1)  # the node or merged cycle that each lies in
+    chosen: dict[int, tuple[int, int]] = {}  # the arc into each of those
+    merged_into: dict[int, int] = {}
+    for start in range(count):
+        path, node = list[int](), int(group[start])
+        while node >= 0 and node not in chosen:
+            pulse()
+            gains, heads = into[node]
+            parent = int(gains.argmax())
+            chosen[node], into[node] = (parent, int(heads[parent])), (gains - gains[parent], heads)
+            path.append(node)
+            if (node := int(group[parent])) in path:
+                path, cycle = path[: path.index(node)], path[path.index(node) :]
+                node = 2 * count + len(chosen)
+                merged_into.update(dict.fromkeys(cycle, node))
+                group[np.isin(group, cycle)] = node
+                gains, heads = map(np.array, zip(*map(into.pop, cycle)))
+                best = gains.argmax(axis=0), np.arange(count + 1)
+                into[node] = np.where(group == node, -np.inf, gains[best]), heads[best]
+    parents, broken = [count] * count, set[int]()
+    for node, (parent, child) in reversed(chosen.items()):
+        if node not in broken:
+            parents[child] = parent
+            while child != node:
+                broken.add(child)
+                child = merged_into[child]
+    return parents
 
 
 def _add(graph: Graph, allowed: Allowed, parent: int, child: int) -> None:

@@ -33,9 +33,8 @@ def _shares(logs: Array) -> Array:
 
 
 class Trainer:
-    def __init__(self, sample: Sample, allowed: Allowed, target: int | None, score: Score) -> None:
-        self.sample, self.allowed, self.score = sample, allowed, score
-        self.target = -1 if target is None else target
+    def __init__(self, sample: Sample, allowed: Allowed, target: int, score: Score) -> None:
+        self.sample, self.allowed, self.target, self.score = sample, allowed, target, score
         self._levels: dict[tuple[int, Scope], list[Array]] = {}
 
     def table(self, child: int, parents: Scope, strength: float) -> Array:

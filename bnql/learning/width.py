@@ -6,7 +6,7 @@ from bnql.engine.planning.planner import by_heuristic
 from bnql.engine.problem import Problem, sizes_of
 from bnql.learning.rules import Allowed, without
 from bnql.learning.sample import Graph
-from bnql.learning.scores import Scorer
+from bnql.learning.strengths import Strengths
 
 
 def crowded(graph: Graph, allowed: Allowed) -> set[int]:
@@ -25,12 +25,12 @@ def crowded(graph: Graph, allowed: Allowed) -> set[int]:
     return {one for step in steps for one in (*plan.scopes[step.result], *step.eliminated)}
 
 
-def narrowed(graph: Graph, allowed: Allowed, scorer: Scorer) -> Graph:
+def narrowed(graph: Graph, allowed: Allowed, strengths: Strengths) -> Graph:
     """Drop the weakest arcs where it is widest, until it fits or only required arcs are left."""
     graph = graph.copy()
     while crowd := crowded(graph, allowed):
         arcs = [
-            (scorer(child, parents) - scorer(child, without(parents, parent)), parent, child)
+            (strengths.of(child, parents, parent), parent, child)
             for child, parents in enumerate(graph)
             for parent in parents
             if parent not in allowed.required[child]

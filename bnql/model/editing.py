@@ -68,7 +68,7 @@ def with_rows(
         raise
     # Numbers that were all typed over no longer come from data, though the arcs still may.
     edited.origin = table.origin - {origins.NUMBERS} if changed.all() else table.origin
-    edited.open_arcs = table.open_arcs
+    edited.directed_arcs = table.directed_arcs
     if last := table.last_fit:
         rows = np.where(changed[:, None], edited.rows, last.rows)
         edited.last_fit = last._replace(rows=rows, cases=merged(last.cases, cases))

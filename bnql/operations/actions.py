@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,17 +14,21 @@ from bnql.arrays import Array
 from bnql.data.cells import guard
 from bnql.data.columns import Request
 from bnql.data.frames import cases_of_frame, frame_row
-from bnql.data.sequences import SEQUENCE_COLUMN, STEP_COLUMN
-from bnql.data.weights import Weight
+from bnql.data.sequences import SEQUENCE_COLUMN, STEP_COLUMN, in_steps, offer_step
+from bnql.data.settings import Reading
+from bnql.data.weights import as_cases
+from bnql.data.whole_table import naming_the_file
 from bnql.engine.pulse import pulse
 from bnql.engine.running.tasks import Report
-from bnql.errors import Error, Source, Tell
+from bnql.errors import Error, Tell
 from bnql.formats.files import as_path, same_file
 from bnql.learning import fitting
 from bnql.learning.expectation import Contradiction
+from bnql.learning.families import FitSettings
 from bnql.learning.sequences import fit_sequences
 from bnql.model.timeline import has_time
 from bnql.model.variable import Variable
+from bnql.operations import provenance
 from bnql.operations.scoring import RowScorer
 from bnql.operations.timing import request_for, require_time
 from bnql.questions.sampling import samples
@@ -35,7 +39,7 @@ from bnql.solver.workspace import Workspace
 from bnql.spelling import listing, plural, quote
 
 if TYPE_CHECKING:
-    from bnql.data.reading import Batch
+    from bnql.data.reading import Batch, TableFile
 
 MAX_SAMPLES = 10**10
 Scored = Iterator[tuple["Batch", list[Array]]]
@@ -55,11 +59,19 @@ def whole_number(value: Any, what: str, least: int = 0, most: float = math.inf) 
 def all_cases(
     workspace: Workspace, rows: Any, request: Request
 ) -> tuple[Cases, Callable[[int], str]]:
-    """And the way to name one of them in a message."""
+    """Return the cases, and the way to name one of them in a message."""
+    cases, name_row = _read(workspace, rows, request)
+    if cases.weights is not None:
+        cases.weights = as_cases(cases.weights * cases.any_filled(), request.reading)
+    return cases, name_row
+
+
+def _read(workspace: Workspace, rows: Any, request: Request) -> tuple[Cases, Callable[[int], str]]:
     if not isinstance(rows, str | os.PathLike):
         return cases_of_frame(rows, request), frame_row
     from bnql.data.reading import TableFile
 
+    provenance.note_read(workspace, rows)
     file, parts, places = TableFile(as_path(rows), request), [], []
     with workspace.limits.runtime.progress("reading", 1) as report:
         for batch in file:
@@ -70,49 +82,49 @@ def all_cases(
     return Cases.joined(parts), lambda row: file.name_row(np.concatenate(places)[row])
 
 
-def predict(
-    workspace: Workspace,
-    targets: Sequence[Variable],
-    rows: Any,
-    tell: Tell,
-    each: bool = False,
-    by: str | None = None,
-    smoothed: bool = False,
-) -> list[Array]:
-    """With `each`, a target's evidence includes the cells of the other targets."""
-    scorer = RowScorer(workspace, targets, each, tell, by, smoothed)
-    cases, _ = all_cases(workspace, rows, scorer.request)
-    results = scorer(cases, np.arange(cases.count))
+def predict(workspace: Workspace, scorer: RowScorer, rows: Any) -> list[Array]:
+    cases, name_row = all_cases(workspace, rows, scorer.request)
+    with naming_the_file(rows):
+        results = _scored_whole(scorer, cases, np.arange(cases.count), name_row)
     scorer.conclude()
     return results
 
 
-def _one_by_one(scorer: RowScorer, batches: Iterable["Batch"], report: Report) -> Scored:
-    return ((batch, scorer(batch.cases, batch.rows, report, batch.share)) for batch in batches)
+def _scored_whole(
+    scorer: RowScorer,
+    cases: Cases,
+    rows: Array,
+    name_row: Callable[[int], str],
+    report: Report = lambda amount: None,
+) -> list[Array]:
+    """The results are in the rows' own order, whatever the order of their steps."""
+    if not (column := scorer.request.reading.step):
+        return scorer(cases, rows, report)
+    cases, order = in_steps(cases, column, lambda row: name_row(rows[row]))
+    return [result[order.argsort()] for result in scorer(cases, rows[order], report)]
 
 
-def _all_at_once(scorer: RowScorer, batches: Iterable["Batch"], report: Report) -> Scored:
+def _one_by_one(scorer: RowScorer, file: "TableFile", report: Report) -> Scored:
+    return ((batch, scorer(batch.cases, batch.rows, report, batch.share)) for batch in file)
+
+
+def _all_at_once(scorer: RowScorer, file: "TableFile", report: Report) -> Scored:
     read, start = [], 0
-    for batch in batches:
+    for batch in file:
         pulse()
         read.append(batch)
     if read:
         rows = np.concatenate([batch.rows for batch in read])
-        results = scorer(Cases.joined([batch.cases for batch in read]), rows, report)
+        cases = Cases.joined([batch.cases for batch in read])
+        with naming_the_file(file.path):
+            results = _scored_whole(scorer, cases, rows, file.name_row, report)
     for batch in read:
         yield batch, [result[start : start + batch.cases.count] for result in results]
         start += batch.cases.count
 
 
 def predict_into(
-    workspace: Workspace,
-    targets: Sequence[Variable],
-    source: Path,
-    destination: Path,
-    tell: Tell,
-    each: bool = False,
-    by: str | None = None,
-    smoothed: bool = False,
+    workspace: Workspace, scorer: RowScorer, source: Path, destination: Path, tell: Tell
 ) -> None:
     import pyarrow as pa
 
@@ -121,7 +133,9 @@ def predict_into(
 
     if same_file(source, destination):
         raise Error(f"this would write over its input, {quote(str(source))}", "choose another name")
-    scorer = RowScorer(workspace, targets, each, tell, by, smoothed)
+    provenance.require_replaceable(workspace, destination)
+    provenance.note_read(workspace, source)
+    score = _all_at_once if scorer.needs_all_rows else _one_by_one
     as_text = is_text(destination)
     file = TableFile(source, scorer.request, keeps_tabs=has_tabs(destination))
     table = file.table
@@ -136,7 +150,7 @@ def predict_into(
     schema = pa.schema([*kept, *added], kept.metadata)
     with table_writer(destination, schema, verbatim=len(kept) * table.is_verbatim) as write:
         with workspace.limits.runtime.progress("predict", 1) as report:
-            for batch, results in (_all_at_once if smoothed else _one_by_one)(scorer, file, report):
+            for batch, results in score(scorer, file, report):
                 pulse()
                 chances = [
                     pa.array(column, from_pandas=True) for result in results for column in result.T
@@ -153,45 +167,56 @@ def predict_into(
                 "warning",
                 f"{source} ends in {rows} of empty cells, taken for cases with no evidence",
             )
+    provenance.note_written(workspace, destination)
     tell("info", f"wrote {plural(scorer.count, 'row')} to {quote(str(destination))}")
 
 
 def fit(
     workspace: Workspace,
     rows: Any,
-    only: Sequence[Variable] | None,
-    prior: Any,
+    settings: FitSettings,
+    reading: Reading,
     tell: Tell,
-    seed: int = 0,
-    max_rounds: int = fitting.MAX_ROUNDS,
-    weight: Weight = None,
-    by: str | None = None,
     target: Variable | None = None,
     folds: Any = None,
 ) -> FitReport:
+    workspace.model.require_directed("fit")
+    settings = _checked(settings, reading.checked())
     if target is not None or folds is not None:
         from bnql.operations.validating import fit_in_folds
 
-        return fit_in_folds(
-            workspace, rows, target, folds, only, prior, tell, seed, max_rounds, weight
-        )
-    workspace.model.require_directed("fit")
-    prior = prior.item() if isinstance(prior, np.generic) else prior
-    if not (_is_number(prior) and (prior == 0 or 1e-100 <= prior <= 1e100)):
+        return fit_in_folds(workspace, rows, settings, reading, target, folds, tell)
+    request = request_for(workspace.model, tell, reading)._replace(drops_totals=True)
+    cases, name_row = all_cases(workspace, rows, request)
+    order = np.arange(cases.count)
+    with naming_the_file(rows):
+        if reading.step:
+            cases, order = in_steps(cases, reading.step, name_row)
+        elif request.timed and cases.count and (first := cases.columns[STEP].min()):
+            raise Error(
+                f"the column t starts at {first}, but a model's first step is 0",
+                f"to start each sequence at its first row, {offer_step(STEP_COLUMN)}",
+            )
+    try:
+        return (fit_sequences if request.timed else fitting.fit)(workspace, cases, settings, tell)
+    except Contradiction as clash:
+        with naming_the_file(rows):
+            raise Error(f"{name_row(int(order[clash.row]))}: {clash.message}", clash.hint) from None
+
+
+def _checked(settings: FitSettings, reading: Reading) -> FitSettings:
+    prior = settings.prior.item() if isinstance(settings.prior, np.generic) else settings.prior
+    if not (prior is None or (_is_number(prior) and (prior == 0 or 1e-100 <= prior <= 1e100))):
         raise Error(
             "the prior is how many cases per state a table's own row counts as",
             "use 0, or a positive number",
         )
-    seed, max_rounds = whole_number(seed, "the seed"), whole_number(max_rounds, "max_rounds", 1)
-    request = request_for(workspace.model, tell, by)._replace(weight=weight)
-    cases, name_row = all_cases(workspace, rows, request)
-    estimate = fit_sequences if request.are_steps else fitting.fit
-    try:
-        return estimate(workspace, cases, only, float(prior), tell, seed, max_rounds)
-    except Contradiction as contradiction:
-        error = Error(f"{name_row(contradiction.row)}: {contradiction.message}", contradiction.hint)
-        is_file = isinstance(rows, str | os.PathLike)
-        raise error.within(Source(str(rows), "")) if is_file else error from None
+    return settings._replace(
+        prior=None if prior is None else float(prior),
+        seed=whole_number(settings.seed, "the seed"),
+        max_rounds=whole_number(settings.max_rounds, "max_rounds", 1),
+        records_cases=reading.kind is not None,
+    )
 
 
 class _Samples:
@@ -249,6 +274,7 @@ def sample_into(
 
     from bnql.data.writing import is_text, table_writer
 
+    provenance.require_replaceable(workspace, destination)
     drawn = _Samples(workspace, count, seed, steps)
     spell = guard if is_text(destination) else str
     states = [pa.array(list(map(spell, variable.states))) for variable in drawn.variables]
@@ -261,4 +287,5 @@ def sample_into(
             numbers = [pa.array(cases.columns[at], pa.int64()) for at in drawn.numbering.values()]
             write([*numbers, *[names.take(cases.columns[at]) for at, names in enumerate(states)]])
             report(cases.count)
+    provenance.note_written(workspace, destination)
     tell("info", f"wrote {plural(drawn.count, 'row')} to {quote(str(destination))}")

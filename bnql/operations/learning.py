@@ -10,12 +10,15 @@ from bnql.answers.learned import LearnedArc, LearnReport
 from bnql.arrays import Array
 from bnql.data.dataset import ColumnNames, Dataset, Wishes, dataset_of
 from bnql.data.discovery import MAX_STATES, States
-from bnql.data.weights import Weight
+from bnql.data.settings import Reading
 from bnql.data.whole_table import naming_the_file, whole_table
+from bnql.engine.costs import WHEN_COMPILED
 from bnql.errors import Error, Tell, suggest
 from bnql.learning import fitting
 from bnql.learning.bins import DEFAULT_BINS
 from bnql.learning.choosing import Learned, learn_network
+from bnql.learning.families import FitSettings, tidy_cases, unfitted
+from bnql.learning.fingerprint import fingerprint_of
 from bnql.learning.rules import Rules
 from bnql.learning.sample import Column
 from bnql.learning.scores import Score
@@ -27,19 +30,21 @@ from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
 from bnql.model.origins import ARCS, BINS, NUMBERS, STATES
 from bnql.model.variable import Variable, combinations
-from bnql.operations import remaking, validating
+from bnql.operations import provenance, remaking, validating
 from bnql.operations.actions import whole_number
 from bnql.operations.remaking import Declaration
 from bnql.solver.evidence import Evidence
+from bnql.solver.limits import Limits
 from bnql.solver.rows.cases import Cases
 from bnql.solver.rows.plan import Columns, RowPlan
 from bnql.solver.workspace import Workspace
 from bnql.spelling import listing, plural, spell_name
 
 _LARGEST_SCORED = 2**20  # entries; a declared rule or gate may stand for far more
-# EM only polishes learned tables, so it gets the rounds that so many cells allow, within bounds.
-_EM_CELLS, _EM_ROUNDS = 1e7, (2, 50)
-_LONGEST_ROUND = 1e10  # nanoseconds, by the planner's costs
+# Exact EM gets the rounds that so many cells allow. If those are too few or would take too long,
+# states are drawn for the blanks from their neighbours instead.
+_EM_CELLS, _FEWEST_ROUNDS, _MOST_ROUNDS = 1e7, 10, 50
+_LONGEST_EM = 1e10  # nanoseconds, by the planner's costs
 
 Arcs = Sequence[tuple[str | None, str | None]]  # None stands for any variable
 
@@ -53,8 +58,8 @@ class Settings(NamedTuple):
     require: Arcs = ()
     forbid: Arcs = ()
     max_parents: Any = None
-    weight: Weight = None
     folds: Any = None
+    reading: Reading = Reading()
 
     def checked(self) -> "Settings":
         for what, known in ("method", get_args(Method)), ("score", get_args(Score)):
@@ -64,6 +69,8 @@ class Settings(NamedTuple):
             raise Error(f"method {self.method} needs a target", "name the column to predict")
         if any(None in arc for arc in self.require):
             raise Error("a required arc needs both its ends", "* only goes with forbid")
+        if self.reading.checked().by and self.target is None:
+            raise Error("`by` groups the rows for folds, so it needs a target", "name one, or leave it out")
         bins, most = self.bins, self.max_parents
         return self._replace(
             bins=None if bins is None else whole_number(bins, "bins", 2, MAX_STATES),
@@ -94,13 +101,13 @@ class Settings(NamedTuple):
 def add_variables(workspace: Workspace, rows: Any, settings: Settings, tell: Tell) -> list[str]:
     model, settings = workspace.model, settings.checked()
     remaking.require_no_time(model, "`var from`")
+    provenance.note_read(workspace, rows)
     table = whole_table(rows, workspace.limits.runtime)
     with naming_the_file(rows):
         header = ColumnNames(table.header, model)
     settings = settings.by_columns(header, model)
     with naming_the_file(rows):
-        wishes = Wishes(settings.ignore, weight=settings.weight)
-        data = dataset_of(table, header, model, wishes, tell)
+        data = dataset_of(table, header, model, Wishes(settings.ignore), settings.reading, tell)
     bins = dict.fromkeys(data.found, settings.bins or DEFAULT_BINS)
     remaking.declare(model, remaking.declarations_for(data, bins), BINS)
     _tell_of_skipped(data, tell)
@@ -111,20 +118,22 @@ def add_variables(workspace: Workspace, rows: Any, settings: Settings, tell: Tel
 def learn(workspace: Workspace, rows: Any, settings: Settings, tell: Tell) -> LearnReport:
     limits, settings = workspace.limits, settings.checked()
     remaking.require_plain(workspace.model, "learn")
+    provenance.note_read(workspace, rows)
     table = whole_table(rows, limits.runtime)
     with naming_the_file(rows):
         header = ColumnNames(table.header, workspace.model)
     settings = settings.by_columns(header, workspace.model)
     work = remaking.apart(workspace.model, limits)
     work.observe(workspace.observations)
-    columns = set(header.names).difference(settings.ignore, [settings.weight])
+    columns = set(header.names).difference(settings.ignore, [settings.reading.weight])
     _remove_leftovers(work, columns, tell)
     afresh = remaking.free_to_change(work, STATES, columns)
     bare = remaking.apart(remaking.without_data(work.model), limits) if settings.folds else None
     recut = validating.variables_to_recut(bare, settings.target, tell) - afresh if bare else ()
     with naming_the_file(rows):
-        wishes = Wishes(settings.ignore, settings.wanted, afresh, recut, settings.weight)
-        data = dataset_of(table, header, work.model, wishes, tell)
+        wishes = Wishes(settings.ignore, settings.wanted, afresh, recut, bool(settings.target))
+        data = dataset_of(table, header, work.model, wishes, settings.reading, tell)
+    settings.reading.require_kind()
     data = _with_target_cut(data, settings)
     _tell_of_skipped(data, tell)
     validation = None
@@ -216,6 +225,7 @@ def _learn(
         score=settings.score,
         rules=rules,
         progress=progress,
+        groups=data.groups,
     )
     declarations = {
         name: Declaration(one.names, one.scale)
@@ -226,42 +236,53 @@ def _learn(
     }
     remaking.declare(model, declarations, STATES)
     own = [model.by_name[name] for name in learned.structure.parents if name not in rules.fixed]
-    for child in own:
-        parents = [model.by_name[name] for name in learned.structure.parents[child.name]]
-        numbers = np.ascontiguousarray(learned.tables[child.name].reshape(-1, child.size))
-        table = Cpt(child, parents, Entries(numbers))
-        table.origin = frozenset({ARCS, NUMBERS})
-        model.set_table(table)
-    if len(own) < len(model.variables) or settings.target is None:
-        with validating.naming_the_row(data, rows):
-            _fit_the_rest(workspace, data, own, settings.target is None, tell)
+    with validating.naming_the_row(data, rows):
+        _estimate(workspace, data.cases(model), learned, own, tell)
     return _report(workspace.model, data, settings, learned)
 
 
-def _fit_the_rest(
-    workspace: Workspace, data: Dataset, own: list[Variable], polishes: bool, tell: Tell
+def _estimate(
+    workspace: Workspace, cases: Cases, learned: Learned, own: list[Variable], tell: Tell
 ) -> None:
-    """Declared tables as `fit` would; and learned ones by EM, unless smoothed for a target."""
-    model = workspace.model
-    cases = data.cases(model)
-    complete, partial = cases.filled()
+    """Give the learned tables their numbers, and fit the declared ones as `fit` would."""
+    model, (complete, partial) = workspace.model, cases.filled()
+    _set_tables(model, cases, learned, own, learned.counts())
     tables = fitting.tables_to_fit(model, complete | partial, None, tell)
-    learned = set(own)
-    declared = [table.child for table in tables if table.child not in learned]
-    polished = [one for one in own if one.size > 1] if polishes and partial else []
+    leanings = {one: learned.leaning(one.name) for one in own}
+    declared = [table.child for table in tables if table.child not in leanings]
+    refined = [one for one in own if one.size > 1] if partial else []
+    settings = FitSettings(declared + refined, leanings=leanings)
+    rounds = min(int(_EM_CELLS / (cases.count * len(cases.columns))), _MOST_ROUNDS)
     if declared or len(own) < len(cases.columns):  # a rule is kept, but the rows must obey it
-        fitting.fit(workspace, cases, declared + polished, 1.0, tell, just_learned=learned)
-    elif polished and _round_time(workspace, cases) > _LONGEST_ROUND:
-        tell("notice", "EM would take too long, so each table uses the rows that fill its columns")
-    elif polished:
-        rounds = int(np.clip(_EM_CELLS / (cases.count * len(own)), *_EM_ROUNDS))
-        fitting.fit(workspace, cases, polished, 1.0, validating.silently, 0, rounds, learned)
+        fitting.fit(workspace, cases, settings, tell)
+    elif refined and (rounds < _FEWEST_ROUNDS or rounds * _round_time(model, cases) > _LONGEST_EM):
+        _set_tables(model, cases, learned, own, learned.counts(draws_blanks=True))
+    elif refined:
+        fitting.fit(workspace, cases, settings._replace(max_rounds=rounds), validating.silently)
 
 
-def _round_time(workspace: Workspace, cases: Cases) -> float:
-    """About what a round of EM takes: by one plan for all rows, or by one for each."""
-    limits, columns = workspace.limits, Columns(*cases.filled())
-    whole = RowPlan(Evidence(workspace.model), limits, columns, cases.count, searches=False)
+def _set_tables(
+    model: Model, cases: Cases, learned: Learned, own: list[Variable], counts: dict[str, Array]
+) -> None:
+    fingerprint = fingerprint_of(cases, model)
+    directed = {(arc.parent, arc.child) for arc in learned.structure.arcs if arc.directed}
+    for child in own:
+        names, seen = learned.structure.parents[child.name], counts[child.name]
+        parents = [model.by_name[name] for name in names]
+        weights = seen + learned.leaning(child.name)(seen, [one.size for one in parents])
+        totals = weights.sum(axis=1)
+        table = Cpt(child, parents, Entries(weights / totals[:, None]), cases=tidy_cases(totals))
+        table.origin, table.last_fit = frozenset({ARCS, NUMBERS}), unfitted(seen.shape, fingerprint)
+        table.directed_arcs = frozenset(
+            at for at, name in enumerate(names) if (name, child.name) in directed
+        )
+        model.set_table(table)
+
+
+def _round_time(model: Model, cases: Cases) -> float:
+    """Estimate a round of EM, by one plan for all rows or by one for each, alike on all builds."""
+    limits, columns = Limits(None, None, costs=WHEN_COMPILED), Columns(*cases.filled())
+    whole = RowPlan(Evidence(model), limits, columns, cases.count, searches=False)
     each = min(3 * whole.row_time, limits.costs.row_plan * int(whole.plan.inputs))
     return float(each * cases.count)
 

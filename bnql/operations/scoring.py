@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnql.arrays import Array
+from bnql.data.settings import Reading
 from bnql.engine.running.tasks import Report
 from bnql.errors import Tell
 from bnql.model.variable import Variable
@@ -25,26 +26,27 @@ class RowScorer:
         self,
         workspace: Workspace,
         targets: Sequence[Variable],
-        each: bool,
+        reading: Reading,
         tell: Tell,
-        by: str | None = None,
+        each: bool = False,
         smoothed: bool = False,
     ) -> None:
-        """If it is `smoothed`, there can be only one batch."""
+        """With `each`, a target's evidence includes the cells of the other targets."""
+        self.needs_all_rows = bool(smoothed or reading.step)  # in one batch
         require_time(workspace.model, smoothed=smoothed)
-        request = request_for(workspace.model, tell, by)
-        self.targets = targets = as_columns(targets, request) if request.are_steps else targets
+        request = request_for(workspace.model, tell, reading._replace(weight=False))
+        self.targets = targets = as_columns(targets, request) if request.timed else targets
         self._tell = tell
         several = len(targets) > 1
         self._withholds = several and not each
         self.request = request._replace(
-            ignored=() if several else targets, unchecked=targets if self._withholds else ()
+            ignored=() if several else targets, unchecked=targets if self._withholds else (), takes_new_values=True
         )
         groups = [[target] for target in targets] if each else [targets]
         allowance = workspace.limits.allowance()
 
         def predictor(group: Sequence[Variable]) -> Predictor | Tracker:
-            if request.are_steps:
+            if request.timed:
                 return Tracker(workspace, group, allowance, smoothed)
             return Predictor(workspace, group, allowance)
 
@@ -68,7 +70,7 @@ class RowScorer:
             self._has_labels |= bool(some.any())
             self._has_gaps |= bool((some & ~np.all(labels, axis=0)).any())
         impossible = rows[np.any([np.isnan(result[:, 0]) for result in results], axis=0)]
-        self._first_impossible += impossible[: _ROWS_NAMED - len(self._first_impossible)].tolist()
+        self._first_impossible += np.sort(impossible)[: _ROWS_NAMED - len(self._first_impossible)].tolist()
         self._impossible += len(impossible)
         self.count += cases.count
         return results
@@ -95,9 +97,6 @@ class RowScorer:
             if self._has_gaps or not self._has_evidence:
                 self._tell("warning", message)
             else:
-                import logging
-
-                logging.getLogger("bnql").info(message)
                 self._tell("notice", message)
         elif self.count and not self._has_evidence:
             self._tell(
@@ -106,7 +105,7 @@ class RowScorer:
                 "cells are not evidence, so "
                 + (
                     "the rows are not used"
-                    if self.request.are_steps
+                    if self.request.timed
                     else "every row gets the same result"
                 ),
             )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bnql.data.columns import Request
+from bnql.data.settings import Reading
 from bnql.errors import Error, Tell
 from bnql.model.network import Model
 from bnql.model.node_names import base_name
@@ -33,11 +34,14 @@ def require_time(model: Model, **clauses: Any) -> None:
             )
 
 
-def request_for(model: Model, tell: Tell, by: str | None) -> Request:
-    require_time(model, by=by)
-    if has_time(model):
-        return Request(column_model(model), tell, are_steps=True, by=by)
-    return Request(model, tell)
+def request_for(model: Model, tell: Tell, reading: Reading) -> Request:
+    require_time(model, by=reading.checked().by, step=reading.step)
+    if not has_time(model):
+        return Request(model, tell, reading)
+    columns = column_model(model)
+    bases = {one.base for one in model.variables if isinstance(one, Timed)}
+    timed = frozenset(one.index for one in columns.variables if one.name in bases)
+    return Request(columns, tell, reading, timed=timed)
 
 
 def as_columns(targets: Sequence[Variable], request: Request) -> list[Variable]:

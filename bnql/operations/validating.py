@@ -1,7 +1,7 @@
 """validate, and the cross-validation of `learn` and `fit`."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,12 +13,15 @@ from bnql.arrays import Array
 from bnql.data.columns import Request, Roles
 from bnql.data.dataset import ColumnNames, Dataset, Found
 from bnql.data.discovery import States, Survey, discover
-from bnql.data.weights import Weight
+from bnql.data.grouping import groups_of
+from bnql.data.settings import Reading
+from bnql.data.weights import as_cases
 from bnql.data.whole_table import naming_the_file, whole_table
 from bnql.errors import Error, Level, Tell
 from bnql.formats.files import as_path
 from bnql.learning import fitting
 from bnql.learning.expectation import Contradiction
+from bnql.learning.families import FitSettings
 from bnql.learning.folds import stratified_folds
 from bnql.learning.metrics import measure
 from bnql.learning.sample import Column
@@ -89,11 +92,11 @@ def _validation(target: Variable, folds: int | None, *predicted: Array) -> Valid
 
 
 def validate(
-    workspace: Workspace, target: Variable, rows: Any, weight: Weight, tell: Tell
+    workspace: Workspace, target: Variable, rows: Any, reading: Reading, tell: Tell
 ) -> Validation:
     """Like `fit`, it takes no notice of the observations: the rows say what was seen."""
     remaking.require_no_time(workspace.model, "validate")
-    request = Request(workspace.model, tell, weight=weight)
+    request = Request(workspace.model, tell, reading.checked(), takes_new_values=True, drops_totals=True)
     cases, name_row = actions.all_cases(workspace, rows, request)
     if cases.columns.keys() == {target.index}:
         tell("warning", f"no column but {target} is named after a variable, so none is evidence")
@@ -133,7 +136,8 @@ def cross_validate(
 ) -> Validation:
     """`train` completes a copy of the bare model. Columns that are cut come to it cut anew."""
     parts = []
-    for fold in stratified_folds(data_columns(data, bare.model), target, count, data.weights):
+    columns = data_columns(data, bare.model)
+    for fold in stratified_folds(columns, target, count, data.weights, groups=data.groups):
         workspace = remaking.apart(bare.model, bare.limits)
         training, held_out = data.take(fold.training), data.take(fold.held_out)
         recut = {
@@ -178,19 +182,17 @@ def _as_seen(data: Dataset, model: Model, target: str) -> Dataset:
 def fit_in_folds(
     workspace: Workspace,
     rows: Any,
+    settings: FitSettings,
+    reading: Reading,
     target: Variable | None,
     folds: Any,
-    only: Sequence[Variable] | None,
-    prior: Any,
     tell: Tell,
-    seed: int = 0,
-    max_rounds: int = fitting.MAX_ROUNDS,
-    weight: Weight = None,
 ) -> FitReport:
     model, limits, count = workspace.model, workspace.limits, fold_count(target, folds)
     if target is None or count is None:
         raise Error("on fit, a target only goes with folds", "add folds 5, or leave the target out")
     remaking.require_plain(model, "cross-validation")
+    reading.require_kind()
     if learned := [str(t.child) for t in model.tables if t and t.parents and ARCS in t.origin]:
         raise Error(
             f"the arcs into {listing(learned, most=5)} were learned from data, so folds that "
@@ -199,18 +201,19 @@ def fit_in_folds(
         )
     if isinstance(rows, str | os.PathLike) and as_path(rows).is_fifo():
         raise Error("folds read the rows twice, which a pipe does not allow", "save them as a file")
-    report = actions.fit(workspace, rows, only, prior, tell, seed, max_rounds, weight=weight)
+    report = actions.fit(workspace, rows, settings, reading._replace(by=None), tell)
     bare = remaking.apart(remaking.without_data(model), limits)
-    data = _rows_to_fit(bare, rows, weight, variables_to_recut(bare, target.name, tell))
+    data = _rows_to_fit(bare, rows, reading, variables_to_recut(bare, target.name, tell), tell)
     # A table whose numbers are discarded has to be fitted again, whatever `only` says.
     refitted = [one for one in model.variables if came_from_data(model, one.index, NUMBERS)]
+    only = settings.only
     names = None if only is None else dict.fromkeys(one.name for one in (*only, *refitted))
 
     def train(fold: Workspace, part: Dataset) -> None:
         chosen = None if names is None else [fold.model.by_name[name] for name in names]
         with naming_the_row(part, rows):
             cases = part.cases(fold.model)
-            fitting.fit(fold, cases, chosen, float(prior), silently, int(seed), int(max_rounds))
+            fitting.fit(fold, cases, settings._replace(only=chosen), silently)
         progress(1)
 
     with limits.runtime.progress("folds", count) as progress:
@@ -220,10 +223,10 @@ def fit_in_folds(
     return report
 
 
-def _rows_to_fit(bare: Workspace, rows: Any, weight: Weight, recut: set[str]) -> Dataset:
+def _rows_to_fit(bare: Workspace, rows: Any, reading: Reading, recut: set[str], tell: Tell) -> Dataset:
     model = bare.model
-    table = whole_table(rows, bare.limits.runtime, model)
-    roles = Roles(table.header, Request(model, silently, weight=weight), table.points_in_doubt)
+    table = whole_table(rows, bare.limits.runtime, model).cleaned(model, reading, silently)
+    roles = Roles(table.header, Request(model, silently, reading._replace(blank=())), table.points_in_doubt)
     cases = roles.cases(table.column, table.length, table.name_row)
     weights = cases.any_filled() * (1.0 if cases.weights is None else cases.weights)
     survey = Survey(weights, table.name_row, table.points_in_doubt)
@@ -232,10 +235,14 @@ def _rows_to_fit(bare: Workspace, rows: Any, weight: Weight, recut: set[str]) ->
         for at, name in enumerate(ColumnNames(table.header, model).names)
         if name in recut
     }
+    with naming_the_file(rows):
+        groups = groups_of(table, {table.header[at]: at for at in roles.others}, survey, reading, tell)
+    weights = as_cases(weights, reading)
     return Dataset(
         {model.variables[index].name: codes for index, codes in cases.columns.items()},
         {name: one for name, one in numbers.items() if isinstance(one, np.ndarray)},
         weights,
         {},
         table.name_row,
+        groups,
     ).take(weights)

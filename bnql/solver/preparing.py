@@ -15,6 +15,7 @@ from bnql.engine.potential import Potential
 from bnql.engine.problem import MAX, Problem, Stage
 from bnql.engine.pulse import pulse
 from bnql.model.network import Model
+from bnql.model.origins import require_directed_effects
 from bnql.solver.cache import Outline
 from bnql.solver.evidence import Evidence
 from bnql.solver.goal import ALWAYS, IF_COSTLY, Goal, Options
@@ -39,6 +40,11 @@ def starts_of(targets: Scope, evidence: Evidence) -> list[int]:
     return starts if len(starts) == len(targets) else list(set(starts))
 
 
+def require_known_effects(targets: Scope, evidence: Evidence, columns: Scope) -> None:
+    asked = [*targets, *evidence.fixed, *evidence.soft_variables(), *columns]
+    require_directed_effects(evidence.model, evidence.forced, asked)
+
+
 def prepare(
     goal: Goal,
     targets: Scope,
@@ -52,6 +58,8 @@ def prepare(
     order, unpruned, exact = options
     if limits.time_limit is not None:
         pulse()
+    if evidence.forced:
+        require_known_effects(targets, evidence, ())
     families, others = model.families, model.factor_potentials
     starts = list(range(len(families))) if unpruned else starts_of(targets, evidence)
     selection = select(families, starts, fixed, evidence.forced, goal.proportional)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from itertools import chain
 from operator import itemgetter
+from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from bnql.errors import Error
@@ -32,6 +33,7 @@ class Workspace:
         self.limits = limits
         self.journal = Journal(is_kept=True)
         self._turns = 0
+        self.row_files: dict[Path, tuple[int, int] | None] = {}  # see `provenance`
         self._install(Model(), {}, {})
         self.is_unsaved = False  # whether statements that are in no file have changed the model
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 from bnql.answers.answer import Answer
+from bnql.data.settings import ColumnChoice, Reading
 from bnql.errors import Error, Span
 from bnql.language import names, syntax
 from bnql.language.registry import Context, Topic, statement
@@ -20,8 +21,16 @@ def settings_of(given: Iterable[syntax.Clause]) -> dict[str, Any]:
     return settings
 
 
-def weight_of(given: Any) -> str | bool | None:
-    return None if given is None else not given[0].is_word("none") and given[0].text
+def reading_of(settings: dict[str, Any]) -> Reading:
+    """Take the settings that say how rows are read out of these."""
+    weight, kind = settings.pop("weight", (None, None))
+    by, step = settings.pop("by", None), settings.pop("step", None)
+    blank = tuple(one.text for one in settings.pop("blank", ()))
+    return Reading(_choice(weight), kind, _choice(by), step and step.text, blank)
+
+
+def _choice(name: Name | None) -> ColumnChoice:
+    return None if name is None else not name.is_word("none") and name.text
 
 
 @statement(
@@ -36,8 +45,9 @@ def weight_of(given: Any) -> str | bool | None:
         "The targets' own cells are left out. With each, a target uses the other targets' cells."
         " In a model with time, each row is the next step, and is given the rows up to itself;"
         " smoothed at the end gives it the later ones too. by COLUMN splits the rows into"
-        " sequences, and a column t may number their steps.",
-        words=("from", "into", "each", "smoothed", "by"),
+        " sequences. A column t may number their steps from 0, or step COLUMN orders the rows by"
+        ' numbers or dates. blank "-99" names further cells that are blanks.',
+        words=("from", "into", "each", "smoothed", "by", "step", "blank"),
     ),
 )
 class Predict(NamedTuple):
@@ -46,8 +56,8 @@ class Predict(NamedTuple):
     source: Name
     destination: Name
     span: Span
-    by: Name | None = None
-    smoothed: bool = False
+    reading: Reading
+    smoothed: bool
 
     @classmethod
     def build(cls, children: Children) -> Self:
@@ -57,18 +67,17 @@ class Predict(NamedTuple):
             span_over([children[0], destination, *late]),
         )
         return cls(
-            targets, bool(each), source, destination, span, given.get("by"), "smoothed" in given
+            targets, bool(each), source, destination, span, reading_of(given), "smoothed" in given
         )
 
     def run(self, context: Context) -> None:
-        from bnql.operations import actions, timing
+        from bnql.operations import actions, scoring, timing
 
         paths = context.path(self.source), context.path(self.destination)
         targets = names.variables(timing.row_names(context.model), self.targets)
-        by = self.by.text if self.by else None
-        actions.predict_into(
-            context.workspace, targets, *paths, context.tell, self.each, by, self.smoothed
-        )
+        workspace, tell = context.workspace, context.tell
+        scorer = scoring.RowScorer(workspace, targets, self.reading, tell, self.each, self.smoothed)
+        actions.predict_into(workspace, scorer, *paths, tell)
 
 
 @statement(
@@ -82,42 +91,42 @@ class Predict(NamedTuple):
             'fit "cases.csv" weight none',
             'fit "cases.csv" target Wet folds 2',
         ),
-        "A table's own row counts as prior cases per state, 1 by default. weight names a column"
-        " that says how many cases each row stands for, or is none. Cells may be blank."
-        " target X folds 5 first cross-validates the prediction of X. In a model with time, each"
-        " row is the next step, and by COLUMN splits the rows into sequences.",
-        words=("only", "prior", "weight", "counts", "sampling", "blank", "step"),
+        "A row builds on the cases that it rests on, or else counts as one case per state; prior c"
+        " makes that c. In a table without numbers, rows with few cases lean on a logistic fit of"
+        " the parents. weight names a column of counts or of sampling weights, as in weight w"
+        " counts or weight w sampling, or is none. Cells may be blank. target X folds 5 first"
+        " cross-validates the prediction of X, and by COLUMN keeps rows together in a fold. In a"
+        " model with time, each row is the next step, with by and step as in predict.",
+        words=("only", "prior", "weight", "counts", "sampling"),
     ),
     changes_model=True,
 )
 class Fit(NamedTuple):
     source: Name
     span: Span
+    reading: Reading
     only: tuple[Name, ...] | None = None
     prior: syntax.Number | None = None
-    weight: Name | None = None
     target: Name | None = None
     folds: syntax.Number | None = None
-    by: Name | None = None
 
     @classmethod
     def build(cls, children: Children) -> Self:
         _, source, *given = children
-        return cls(source, span_over(children), **settings_of(given))
+        settings = settings_of(given)
+        return cls(source, span_over(children), reading_of(settings), **settings)
 
     def run(self, context: Context) -> Answer:
+        from bnql.learning.families import FitSettings
         from bnql.operations import actions, timing
 
-        workspace, tell, weight = context.workspace, context.tell, weight_of(self.weight)
-        model, by = timing.row_names(context.model), self.by.text if self.by else None
-        timing.require_time(context.model, by=by)
+        model = timing.row_names(context.model)
         chosen = None if self.only is None else names.variables(model, self.only)
-        rows, prior = context.path(self.source), self.prior.value if self.prior else 1
+        rows, prior = context.path(self.source), self.prior.value if self.prior else None
         target = names.variable(model, self.target) if self.target else None
         folds = self.folds.value if self.folds else None
-        report = actions.fit(
-            workspace, rows, chosen, prior, tell, weight=weight, by=by, target=target, folds=folds
-        )
+        settings = FitSettings(chosen, prior)
+        report = actions.fit(context.workspace, rows, settings, self.reading, context.tell, target, folds)
         report.echo(context.echo(self.span), ())
         return report
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from bnql.answers.answer import Answer
+from bnql.data.settings import Reading
 from bnql.errors import Error, Span, suggest
 from bnql.language import names, syntax
 from bnql.language.registry import Context, Topic, statement
-from bnql.language.statements.data import settings_of, weight_of
+from bnql.language.statements.data import reading_of, settings_of
 from bnql.language.syntax import Children, Name, span_over
 from bnql.model import origins
 
@@ -22,11 +23,10 @@ def _end(end: Name | syntax.Star) -> str | None:
 def _settings(given: Iterable[tuple[str, Any]]) -> "Settings":
     from bnql.operations.learning import Settings
 
-    values: dict[str, Any] = {}
-    for word, argument in given:
-        if word == "weight":
-            values[word] = weight_of(argument)
-        elif word == "ignore":
+    settings = dict(given)
+    values: dict[str, Any] = {"reading": reading_of(settings)}
+    for word, argument in settings.items():
+        if word == "ignore":
             values[word] = [name.text for name in argument]
         elif word in ("require", "forbid"):
             ends = list(map(_end, argument))
@@ -52,14 +52,13 @@ def _settings(given: Iterable[tuple[str, Any]]) -> "Settings":
         "and free text are skipped. Declared variables keep their states, and declared tables "
         "their parents. The method is search (with score bic or bdeu) or tree, and with a target "
         "also naive or tan; a target without a method picks the one that predicts best. folds "
-        "first cross-validates the whole statement. weight is as in fit. `var from` makes the "
-        "variables alone. A learned arc is not a cause.",
+        "first cross-validates the whole statement. weight, by and blank are as in fit. "
+        "`var from` makes the variables alone. A learned arc is not a cause.",
         words=(
             *("target", "folds", "ignore", "require", "forbid"),
             *("max_parents", "bins", "method", "score"),
         ),
         hints=(
-            (r"^learn\s+§from\b", 'leave out from: learn "cases.csv"'),
             (
                 r"^learn\b.*\b(?:require|forbid)\s+(?:[^§]*,\s*)?[^\s§]+\s*§",
                 "write each arc as Parent -> Child, with commas between arcs",
@@ -117,13 +116,13 @@ class VarFrom(NamedTuple):
 class Validate(NamedTuple):
     target: Name
     source: Name
-    weight: Any
+    reading: Reading
     span: Span
 
     @classmethod
     def build(cls, children: Children) -> Self:
         _, target, source, *given = children
-        return cls(target, source, settings_of(given).get("weight"), span_over(children))
+        return cls(target, source, reading_of(settings_of(given)), span_over(children))
 
     def run(self, context: Context) -> Answer:
         from bnql.operations.timing import row_names
@@ -131,9 +130,14 @@ class Validate(NamedTuple):
 
         target = names.variable(row_names(context.model), self.target)
         rows = context.path(self.source)
-        report = validate(context.workspace, target, rows, weight_of(self.weight), context.tell)
+        report = validate(context.workspace, target, rows, self.reading, context.tell)
         report.echo(context.echo(self.span), ())
         return report
+
+
+def _span_of_learned(children: Children) -> Span:
+    last = children[-1][-1]
+    return syntax.span_of(children[0], last if isinstance(last, Name) else last[-1])
 
 
 @statement(
@@ -141,20 +145,28 @@ class Validate(NamedTuple):
     Topic(
         "learned",
         "record what came from data, as save does",
-        ("learned numbers Rain, Wet", "learned arcs Wet"),
+        ("learned numbers Rain, Wet", "learned arcs Wet", "learned directed Rain -> Wet"),
         "learn, fit and `var from` record this themselves, so that folds can discard it. "
-        "The parts are states, bins, arcs and numbers. A new cpt clears the last two.",
+        "The parts are states, bins, arcs and numbers. A new cpt clears the last two. "
+        "A learned arc may point either way, and `do` will not rely on it, unless it is directed.",
     ),
     declares=True,
+    place=_span_of_learned,
 )
 class MarkLearned(NamedTuple):
     part: str
-    variables: tuple[Name, ...]
+    subjects: tuple[Name, ...] | tuple[tuple[Name, Name], ...]
     span: Span
 
     def run(self, context: Context) -> None:
-        if (part := str(self.part)) not in origins.PARTS:
-            hint = suggest(part, origins.PARTS, str, "the parts are")
-            raise Error(f"a model has no learned {part}", hint)
-        for variable in names.variables(context.model, self.variables):
-            origins.mark(context.model, variable, part)
+        model, known = context.model, (*origins.PARTS, origins.DIRECTED)
+        if (part := str(self.part)) not in known:
+            raise Error(f"a model has no learned {part}", suggest(part, known, str, "the parts are"))
+        for subject in self.subjects:
+            if isinstance(subject, Name) == (part == origins.DIRECTED):
+                hint = "write learned directed A -> B, or learned arcs B"
+                raise Error("arcs go with `learned directed`, and variables with the rest", hint)
+            if isinstance(subject, Name):
+                origins.mark(model, names.variable(model, subject), part)
+            else:
+                origins.direct(model, *names.variables(model, subject))

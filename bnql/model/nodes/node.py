@@ -18,7 +18,7 @@ class Node:
     impossible: Array | None = None  # marks the rows whose parent states never occur together
     warning: str | None = None
     origin: frozenset[str] = frozenset()  # what of it came from data; see `origins`
-    open_arcs: frozenset[int] = frozenset()  # the parents, by position, that may be children
+    directed_arcs: frozenset[int] = frozenset()  # learned ones, by position; see `origins`
     parameters: frozenset[str] = frozenset()  # those that its formulas name
 
     def __init__(self, child: Variable, parents: Sequence[Variable]) -> None:
@@ -46,5 +46,5 @@ class Node:
         """The same node over other variables, whose states correspond by position."""
         child, *parents = replaced((self.child, *self.parents), replacements)
         twin = Node(child, parents)
-        twin.origin, twin.open_arcs = self.origin, self.open_arcs
+        twin.origin, twin.directed_arcs = self.origin, self.directed_arcs
         return twin

@@ -25,10 +25,17 @@ from bnql.model.variable import (
 from bnql.spelling import spell_number
 
 
+class Fingerprint(NamedTuple):
+    """Checksums of some rows of data: of them all, and of each variable's tally of states."""
+
+    rows: int
+    tallies: dict[tuple[str, tuple[str, ...]], int]
+
+
 class LastFit(NamedTuple):
     """What a table was before its latest fit, so that the same rows are not counted twice."""
 
-    fingerprint: int  # of the rows of data
+    fingerprint: Fingerprint
     rows: Array  # NaN where it had no numbers
     cases: Array
 
@@ -120,7 +127,7 @@ class Cpt(Node):
     def revised(self, revise: Revise) -> "Cpt":
         written = self.written.revised(revise)
         twin = Cpt(self.child, self.parents, written, self.allowed, self.impossible, self.cases)
-        twin.origin, twin.open_arcs = self.origin, self.open_arcs
+        twin.origin, twin.directed_arcs = self.origin, self.directed_arcs
         return twin
 
     def over(self, replacements: Replacements) -> "Cpt":

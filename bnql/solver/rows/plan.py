@@ -23,7 +23,7 @@ from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
 from bnql.solver.evidence import Evidence
 from bnql.solver.limits import Limits
-from bnql.solver.preparing import starts_of
+from bnql.solver.preparing import require_known_effects, starts_of
 from bnql.solver.reduction import Reduction
 from bnql.solver.rows.cases import BLANK, Cases
 from bnql.solver.selection import select
@@ -74,6 +74,7 @@ class RowPlan:
         """It finds a target's joint with each row, or else expected counts for some tables."""
         model, self._costs = evidence.model, limits.costs.for_rows()
         self._targets: Scope = () if target is None else (target,)
+        require_known_effects(self._targets, evidence, (*columns.complete, *columns.partial))
         self._fixed, self._soft = evidence.fixed, evidence.soft_potentials(exact=False)
         self._selection = selection = select(
             model.families,
