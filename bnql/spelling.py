@@ -54,11 +54,17 @@ def brief(words: Sequence[str], most: int) -> str:
     return ", ".join(words) if len(words) <= most else listing(words, most=most)
 
 
+def abridged(words: Sequence[str], first: int = 3, last: int = 2) -> str:
+    """Both ends of a long list, and a count of what lies between."""
+    if (between := len(words) - first - last) > 1:
+        words = [*words[:first], f"{between:,} more", *words[-last:]]
+    return ", ".join(words)
+
+
 def spell_findings(findings: Sequence[str]) -> str:
     """All of them, unless they are a long run of steps."""
-    if len(findings) > 12 and sum("]=" in one for one in findings) > 12:
-        findings = [*findings[:3], f"{len(findings) - 5:,} more", *findings[-2:]]
-    return ", ".join(findings)
+    is_long_run = sum("]=" in one for one in findings) > 12
+    return abridged(findings) if is_long_run else ", ".join(findings)
 
 
 def plural(count: int, noun: str, many: str = "") -> str:
@@ -72,6 +78,18 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     folded = {candidate.casefold(): candidate for candidate in known}
     matches = get_close_matches(word.casefold()[:200], folded, n=1, cutoff=cutoff)
     return folded[matches[0]] if matches else None
+
+
+def nearest_keyword(word: str, keywords: Iterable[str]) -> str | None:
+    """The keyword that `word` mistypes or shortens. Many other words merely share its letters."""
+    word = word.casefold()
+    alike = [
+        one
+        for one in keywords
+        if one[0].casefold() == word[:1]
+        and (abs(len(one) - len(word)) <= 1 or (len(word) > 4 and one.startswith(word)))
+    ]
+    return nearest(word, alike)
 
 
 def rounded(value: float | Fraction, digits: int = 6) -> str:

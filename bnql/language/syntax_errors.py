@@ -7,6 +7,7 @@ from typing import Any
 from lark import UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
 from bnql.errors import Error
+from bnql.language.borrowed_words import INSTEAD_OF
 from bnql.language.names import REST_HINT
 from bnql.language.vocabulary import (
     CLAUSE_KINDS,
@@ -17,13 +18,17 @@ from bnql.language.vocabulary import (
     TOPICS,
     unknown_function,
 )
-from bnql.spelling import listing, nearest
+from bnql.spelling import listing, nearest_keyword
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _STRUCTURE = re.compile(r'"(?:[^"\\\n]|\\.)*"|#.*|,(?:\s|#.*)*|[()\[\]{};\n]')
 _WORD = re.compile(r'\w+|"[^"\n]*"|[=!<>]=|.')
 _CALLED = re.compile(r"\b([^\W\d]\w*)\(\Z")
 _DECLARES = re.compile(r"\s*(?:var|cpt|factor|decision|utility)\b")
+_BEFORE_PATH = (
+    r"^(?:(?=(?:load|save|draw|include|fit|learn)\b)"
+    r"|(?:predict|validate|sample|var|observe)\b.*\b(?=(?:from|into)\b))(\w+)\s*§"
+)
 
 _EXPECTED = {
     "NAME": "a name",
@@ -47,7 +52,8 @@ _EXPECTED = {
     "_NEWLINE": "the end of the line",
 }
 
-# Patterns over the statement, with § at the place of the error. The first that matches is used.
+# Patterns over the statement, with § at the place of the error. The first that matches is used,
+# and its hint may quote the pattern's groups.
 _HINTS = (
     *(hint for topic in TOPICS.values() for hint in topic.hints),
     (r'[\w"]§\[(t\b|\d+\s*(to|,\s*\d+\s*\]))', "write a step as in X[3], X[0 to 9] or X[t-1]"),
@@ -78,7 +84,14 @@ _HINTS = (
     (r"§&", "write `and`, or a comma"),
     (r"\|§\|", "write `or`"),
     (r"§(!|~)\s*\w", "write `not X=x` or `X!=x`"),
-    (r"^(load|save|draw|fit)\s+§|\b(from|into)\s+§", 'put the path in double quotes: "model.bif"'),
+    (
+        _BEFORE_PATH + r'(?!\w+ +into\b)[\w (=,]+("[^"\n]*")',
+        r"the path comes straight after `\1`: \1 \2",
+    ),
+    (
+        _BEFORE_PATH + r'(?:(?:from|into|to|as) +|\()?([^\s;#")]+)',
+        r'put the path in double quotes: \1 "\2"',
+    ),
     (r"§(trace|explain)\b", "put it before the question: trace P(A | G=1)"),
     (r"^cpt\b.*\[[^\]]*(\brest\s*§[-+*/(]|§[-+*/]?\s*rest\b|[-+/]\s*§rest\b)", REST_HINT),
     (r"^cpt\b.*\bnoisy_(or|max)\b.*\{.*[\d%\]]\s*§[,\w]", "separate causes with ; or line ends"),
@@ -116,7 +129,7 @@ _HINTS = (
     (r"^cpt\b[^|]*(\{.*§,|§\[|=\s*§[({]|\d§,)", "without parents, write cpt Rain = [0.8, 0.2]"),
     (r"^cpt\b.*\{", "a row is the parents' states, a colon and a list: no, yes: [0.9, 0.1]"),
     (r"^cpt\b", "with parents, write cpt B | A { 0: [0.9, 0.1]; 1: [0.6, 0.4] }"),
-    (r"§given\b", "write a bar for `given`, as in P(A | G=1)"),
+    (r"\(.*§(given|where|when|if)\b", r"write a bar for `\1`, as in P(A | G=1)"),
     (r"\|[^)]*§\|", "use one bar, then commas: P(A | B=1, C=1)"),
     (r"\([^)]*=\s*§[,)]", "give a state after =, as in G=1"),
     (r"\([^)]*\w\s+§\w", 'put commas between the parts, or quote a name with spaces: "Wet grass"'),
@@ -232,7 +245,7 @@ _DECLARED = re.compile(r"(?m)(?:^|;)[ \t]*var\b([^{;#\n]*)")
 
 
 def unknown_statement(text: str, word: str, start: int) -> UnknownStatement:
-    match, end = nearest(word, [*STATEMENTS, *FUNCTIONS], cutoff=0.65), start + len(word)
+    match, end = nearest_keyword(word, [*STATEMENTS, *FUNCTIONS]), start + len(word)
     hint = f"did you mean {match}? " * bool(match) + "`help` lists the statements"
     error = UnknownStatement(f"there is no statement called {word}", hint, (start, end))
     error.word = word
@@ -242,19 +255,23 @@ def unknown_statement(text: str, word: str, start: int) -> UnknownStatement:
         error.offer_question()
     elif not start and re.match(r"(?:[,;\t][^,;\t\n(]*)+\n.*[,;\t]", text[end : end + 10_000]):
         error.hint = "this looks like rows of data, which are for `predict` or `fit`"
+    elif re.match(r"[ \t]*(=(?!=)|<-|:=)", text[end : end + 100]):
+        error.hint = f"to name a number, write let {word} = 0.5; for evidence, observe {word}=yes"
+    elif word.lower() in INSTEAD_OF:
+        error.hint = INSTEAD_OF[word.lower()]
     return error
 
 
 def _hint(marked: str, found: str) -> str:
     for pattern, hint in _HINTS:
-        if re.search(pattern, marked, re.DOTALL):
-            return hint
-    clause = nearest(found, [*CLAUSE_KINDS, "within"]) if found.isidentifier() else None
+        if match := re.search(pattern, marked, re.DOTALL):
+            return match.expand(hint)
+    clause = nearest_keyword(found, [*CLAUSE_KINDS, "within"]) if found.isidentifier() else None
     if clause and clause != found:
         return f"did you mean {clause}?"
     words = [word for word in re.findall(r"\w+", marked.partition("§")[0]) if word in TOPICS]
     words = [word for word in words if word not in ("query", "explain", "trace")] or words
     if not words:
-        return "`help` lists the statements"
+        return INSTEAD_OF.get(marked.split()[0].lower(), "`help` lists the statements")
     topic = words[-1] if words[-1] in CLAUSES else words[0]
     return f"for example: {TOPICS[topic].examples[0]}"

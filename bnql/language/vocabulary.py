@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from bnql.errors import Error, Span
+from bnql.language.borrowed_words import INSTEAD_OF
 from bnql.language.registry import (
     CLAUSE_KINDS,
     CLAUSES,
@@ -11,7 +12,7 @@ from bnql.language.registry import (
     STATEMENTS,
     Topic,
 )
-from bnql.spelling import nearest
+from bnql.spelling import nearest_keyword
 
 __all__ = [
     "CLAUSES",
@@ -59,9 +60,11 @@ KEYWORDS = {*STATEMENTS, *CLAUSE_KINDS, *SEE_ALSO}
 def unknown_function(name: str, span: Span) -> Error:
     if name.lower().startswith(("ln", "lg", "log")):
         hint = "the logarithms are log (natural), log2 and log10"
+    elif name.lower() in INSTEAD_OF:
+        hint = INSTEAD_OF[name.lower()]
     else:
         known = [*FUNCTIONS, "log"]
-        match = "P" if name.lower().startswith("pr") else nearest(name, known)
-        match = "voi" if name.lower() in ("evpi", "evsi", "vpi") else match
+        is_probability = name.lower() == "pr" or name.lower().startswith("prob")
+        match = "P" if is_probability else nearest_keyword(name, known)
         hint = f"did you mean {match}?" if match else f"use {', '.join(known)}"
     return Error(f"there is no question called {name}", hint, span)

@@ -4,7 +4,8 @@ import textwrap
 from typing import NamedTuple
 
 from bnql.answers.help import Help
-from bnql.errors import Error, Span, suggest
+from bnql.errors import Error, Span
+from bnql.language.borrowed_words import INSTEAD_OF
 from bnql.language.registry import (
     CLAUSES,
     FUNCTIONS,
@@ -14,6 +15,7 @@ from bnql.language.registry import (
     statement,
 )
 from bnql.language.syntax import Name
+from bnql.spelling import nearest_keyword
 
 # Topics that are no word of the language.
 GUIDES = {
@@ -93,7 +95,9 @@ def _page(word: str) -> Help:
     topics = STATEMENTS | FUNCTIONS | CLAUSES | GUIDES
     topic = topics.get(word) or next((one for one in topics.values() if word in one.words), None)
     if topic is None:
-        raise Error(f"there is no help on {word}", suggest(word, topics, str, "the topics are"))
+        match = nearest_keyword(word, topics)
+        hint = f"did you mean {match}?" if match else "`help` lists the topics"
+        raise Error(f"there is no help on {word}", INSTEAD_OF.get(word.lower(), hint))
     parts = [
         f"{topic.word}: {topic.summary}",
         "\n".join(f"  {one}" for one in topic.examples),
