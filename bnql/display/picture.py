@@ -114,7 +114,7 @@ def _render(dot: str, kind: str, program: str) -> bytes:
     except ImportError:
         raise Error(
             f"drawing a .{kind} file needs Graphviz",
-            'in the BNQL folder, run pip install ".[draw]"; or draw a .dot file',
+            'run pip install "pygraphviz>=2", or draw a .dot file',
         ) from None
     try:
         return bytes(pygraphviz.AGraph(string=dot).draw(format=kind, prog=program))

@@ -93,7 +93,7 @@ def test_dot_needs_no_graphviz_and_no_numbers(tmp_path, monkeypatch):
     with pytest.warns(bnql.Warning, match="without bars"):
         session_of("var A, B; cpt B | A").draw(tmp_path / "a.dot")
     assert "v0 -> v1" in (tmp_path / "a.dot").read_text()
-    with pytest.raises(bnql.Error, match=r"\.\[draw\]"):
+    with pytest.raises(bnql.Error, match='pip install "pygraphviz>=2"'):
         session_of(AB).draw(tmp_path / "a.svg")
 
 
