@@ -25,6 +25,10 @@ def warn(level: Level, message: str) -> None:
         frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
         outside = (at for at, (frame, _) in frames if not _is_ours(frame))
         warnings.warn(message, Warning, stacklevel=next(outside, 1))
+    elif level == "notice":
+        import logging
+
+        logging.getLogger("bnql").info(message)
 
 
 def _is_ours(frame: FrameType) -> bool:

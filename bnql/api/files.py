@@ -28,7 +28,11 @@ class Files(Base):
 
     def dumps(self, format: str = "bnql") -> str:
         """The text that `save` would write to a file of that format."""
-        return dumps_network(self.workspace.solver, format, warn)
+        from bnql.language.saving import tell_left_out
+
+        text = dumps_network(self.workspace.solver, format, warn)
+        tell_left_out(self.workspace, warn)
+        return text
 
     def _loads(self, text: str, format: str) -> None:
         if str(format).lower().lstrip(".") != "bnql":

@@ -13,7 +13,7 @@ from bnql.model.network import Model
 from bnql.model.node_names import base_name, node_variables
 from bnql.operations.networks import write_network
 from bnql.solver.workspace import Workspace
-from bnql.spelling import listing, quote
+from bnql.spelling import abridged, listing, quote
 
 _WAY_OUT = "save under another name, or delete the file first"
 _STRING_OR_COMMENT = re.compile(r'"(?>(?:[^"\\\n]++|\\.)*)"|(#)')
@@ -24,6 +24,12 @@ def save(workspace: Workspace, path: Path, tell: Tell) -> None:
     old = replaced_by(path)
     title = _require_only_a_model(old, workspace.model) if old and old.stat().st_size else None
     write_network(workspace.solver, path, tell, title)
+    tell_left_out(workspace, tell)
+
+
+def tell_left_out(workspace: Workspace, tell: Tell) -> None:
+    if observed := list(map(str, workspace.observations)):
+        tell("notice", f"the observations are left out of what is saved: {abridged(observed)}")
 
 
 def _require_only_a_model(path: Path, model: Model) -> str | None:
