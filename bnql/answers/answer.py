@@ -1,14 +1,17 @@
 """What all kinds of answer have in common."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from bnql.display.blocks import Line, Look
 from bnql.display.shown import Shown
-from bnql.spelling import printable, spell_findings
+from bnql.spelling import abridged, printable
 
 _LATEX_WIDTH = 84
-_LONG_QUERY = 2000
+_LONG_QUERY, _MOST_ITEMS = 200, 12
+# What stands between two commas that are outside quotes, lists and sets.
+_ITEM = re.compile(r'(?! )(?:"(?:[^"\\]|\\.)*"|\[[^][]*\]|\{[^{}]*\}|[^,])+')
 
 
 def left_out(count: int, what: str = "more") -> Iterator[Line]:
@@ -61,8 +64,8 @@ class Answer(Shown):
         return latex_of(self.blocks(Look(width=_LATEX_WIDTH)))
 
     def heading(self, result: str = "", prefix: str = "") -> Line:
-        observed = f"   [observed: {spell_findings(self.observed)}]" * bool(self.observed)
+        observed = f"   [observed: {abridged(self.observed)}]" if self.observed else ""
         query = self.query
-        if len(query) > _LONG_QUERY:
-            query = spell_findings(query.split(", "))
+        if len(query) > _LONG_QUERY and len(items := _ITEM.findall(query)) > _MOST_ITEMS:
+            query = abridged(items)
         return Line(printable(prefix + query + result + observed), "heading")

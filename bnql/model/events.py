@@ -99,8 +99,7 @@ class Junction:
         self.parts = tuple(parts)
 
     def __str__(self) -> str:
-        parts = (f"({part})" if isinstance(part, Junction) else str(part) for part in self.parts)
-        return f" {self.word} ".join(parts)
+        return f" {self.word} ".join(map(bracketed, self.parts))
 
     def over(self, replacements: Replacements) -> "Junction":
         return Junction(self.word, [part.over(replacements) for part in self.parts])
@@ -161,6 +160,11 @@ class Intervention:
 
 Event = Is | Among | Not | Junction | Count
 Finding = Event | Likelihood | Intervention
+
+
+def bracketed(finding: Finding) -> str:
+    """Its spelling beside `and` or `or`, in an event or in a sentence."""
+    return f"({finding})" if isinstance(finding, Junction) else str(finding)
 
 
 def variables_of(finding: Finding) -> list[Variable]:

@@ -7,7 +7,7 @@ import numpy as np
 from bnql.engine.pulse import OutOfTime
 from bnql.engine.running.ranged import Ranged
 from bnql.errors import Error, ImpossibleEvidence
-from bnql.model.events import Finding, Intervention
+from bnql.model.events import Finding, Intervention, bracketed
 from bnql.solver.evidence import Evidence
 from bnql.solver.goal import POSTERIOR, Options
 from bnql.solver.solver import Solver
@@ -69,7 +69,8 @@ def impossible(solver: Solver, evidence: Evidence) -> ImpossibleEvidence:
         others = [other for other in interventions if other is not intervention]
         if clashes([*others, *culprits]):
             interventions = others
-    names = tuple([str(finding) for finding in (*interventions, *culprits)])
+    clash = [*interventions, *culprits]
+    names = list(map(bracketed, clash))
     if len(names) == 1:
         error = ImpossibleEvidence(
             f"the evidence is impossible: {names[0]} has probability 0",
@@ -81,7 +82,7 @@ def impossible(solver: Solver, evidence: Evidence) -> ImpossibleEvidence:
             "drop or change one of these findings"
             + "; fewer of them may be enough to clash" * (not clashes.is_sure),
         )
-    error.findings = names
+    error.findings = tuple(map(str, clash))
     return error
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bnql.answers.answer import Answer
-from bnql.answers.plans.outline import cost, explain_blocks, names
+from bnql.answers.plans.outline import cost, explain_blocks, spell_order
 from bnql.answers.plans.passes import Pass, PlanStep
 from bnql.answers.plans.working import trace_blocks
 from bnql.display.blocks import GAP, Block, Line, Look
@@ -58,7 +58,7 @@ class Explanation(Answer):
         if other := self.planners:
             yield GAP
             yield Line(
-                f"The planner's order would be {names(other.passes[0].order)}: "
+                f"The planner's order would be {spell_order(other.passes[0])}: "
                 f"width {other.width}, {cost(other.operations, other.bytes)}."
             )
 

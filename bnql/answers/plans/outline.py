@@ -6,7 +6,7 @@ from typing import TypeVar
 from bnql.answers.plans.passes import Bucket, Function, Pass
 from bnql.display.blocks import GAP, Block, Grid, Line, Look
 from bnql.display.tex import Formula, mathematics
-from bnql.spelling import brief, plural, spell_bytes, spell_count
+from bnql.spelling import abridged, brief, plural, spell_bytes, spell_count
 
 MAX_PASSES = 3
 _MAX_BUCKETS = 30
@@ -18,6 +18,11 @@ T = TypeVar("T")
 
 def names(variables: Iterable[object], most: int = 24) -> str:
     return brief(list(map(str, variables)), most)
+
+
+def spell_order(one: Pass) -> str:
+    """A long one keeps most of its end, where elimination starts."""
+    return abridged(list(map(str, one.order)), first=5, last=18)
 
 
 def subscripted(sign: str, command: str, below: str) -> Formula:
@@ -66,7 +71,7 @@ def pass_heading(number: int, passes: Sequence[Pass], is_ratio: bool) -> Iterato
 
 
 def facts(one: Pass) -> Grid:
-    rows = [["order", f"{names(one.order)} (processed from last to first)"]]
+    rows = [["order", f"{spell_order(one)} (processed from last to first)"]]
     if kept := one.remains.result.scope:
         rows.append(["kept", f"{names(kept, 12)}: asked about, so never summed out"])
     reasons = dict.fromkeys(one.skipped.values())

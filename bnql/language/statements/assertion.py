@@ -12,7 +12,7 @@ from bnql.language.syntax import Children, Clause, span_over
 from bnql.questions.arithmetic import computed
 from bnql.questions.independence import Independence
 from bnql.solver.workspace import Workspace
-from bnql.spelling import rounded, spell_variable
+from bnql.spelling import abridged, rounded, spell_variable
 
 RELATIVE_TOLERANCE = Fraction(1, 10**9)
 _ROUNDING = Fraction(1, 10**13)
@@ -53,14 +53,15 @@ class Assert(NamedTuple):
 
 def _check(workspace: Workspace, claim: Assert) -> None:
     if claim.right is None:
-        asked = QuestionBuilder(workspace, claim.clauses).question(claim.left)
+        builder = QuestionBuilder(workspace, claim.clauses)
+        asked = builder.question(claim.left)
         if not isinstance(asked, Independence) or claim.within:
             raise Error("this assertion compares nothing", "for example: assert P(A=1) == 0.3")
         verdict = asked.answer(workspace.solver)
         if verdict.value == claim.negated:
             path = verdict.path and ", ".join(map(spell_variable, verdict.path))
             found = f"there is an open path through {path}" if path else "they are independent"
-            raise AssertionFailed(f"assertion failed: {found}")
+            raise _failure(builder, found)
         return
     builder, sides = compared(workspace, claim.clauses, (claim.left, claim.right))
     (left, left_scale), (right, right_scale) = computed(sides, workspace.solver)
@@ -78,20 +79,26 @@ def _check(workspace: Workspace, claim: Assert) -> None:
         from bnql.questions.approximate.calculation import gap
 
         if bounds := gap(sides, (left, right), workspace.solver):
-            _check_throughout(symbol, claim.negated, bounds, tolerance)
+            _check_throughout(builder, symbol, claim.negated, bounds, tolerance)
             return
     if _holds(symbol, left - right, tolerance) == claim.negated:
         hint = None
-        if claim.comparison == "==":
-            hint = (
-                f"they differ by {rounded(abs(left - right))}, and `within` allows "
-                f"{rounded(tolerance)}"
-            )
-        raise AssertionFailed(
-            f"assertion failed: the left side is {rounded(left)} "
-            f"and the right side is {rounded(right)}",
-            hint,
-        )
+        if left != right and (symbol == "==" or claim.within or rounded(left) == rounded(right)):
+            hint = f"they differ by {rounded(abs(left - right))}"
+            if claim.within:
+                hint += f", and `within` allows {rounded(tolerance)}"
+            elif abs(left - right) <= abs(tolerance):
+                hint += ", which is so little that they count as equal"
+        found = f"the left side is {rounded(left)} and the right side is {rounded(right)}"
+        raise _failure(builder, found, hint)
+
+
+def _failure(builder: QuestionBuilder, found: str, hint: str | None = None) -> AssertionFailed:
+    """It names the observations that applied, since the assertion's own text does not."""
+    if builder.observed:
+        found += f", having observed {abridged(list(builder.observed))}"
+        hint = "; ".join(filter(None, [hint, "`forget` drops the observations"]))
+    return AssertionFailed(f"assertion failed: {found}", hint)
 
 
 def _holds(symbol: str, gap: Fraction | float, tolerance: Fraction) -> bool:
@@ -105,14 +112,19 @@ def _holds(symbol: str, gap: Fraction | float, tolerance: Fraction) -> bool:
 
 
 def _check_throughout(
-    symbol: str, negated: bool, gap: tuple[Fraction | None, Fraction | None], tolerance: Fraction
+    builder: QuestionBuilder,
+    symbol: str,
+    negated: bool,
+    gap: tuple[Fraction | None, Fraction | None],
+    tolerance: Fraction,
 ) -> None:
     """The ends decide, and for `==` also the point between them that is nearest to 0."""
     lower, upper = (side * math.inf if end is None else end for end, side in zip(gap, (-1, 1)))
     points = lower, upper, min(max(lower, 0), upper)
     if any(_holds(symbol, point, tolerance) == negated for point in points):
         low, high = ("any size" if end is None else rounded(end) for end in gap)
-        raise AssertionFailed(
-            "assertion failed: it does not hold throughout the bounds",
+        raise _failure(
+            builder,
+            "it does not hold throughout the bounds",
             f"the left side less the right is between {low} and {high}",
         )
