@@ -91,7 +91,13 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             # Declared, so that the states follow `classes_` and none is cut or read as a blank.
             session.add_variable(target, states)
             settings = {one: getattr(self, one) for one in Classifier._get_param_names()}
-            report = session.learn(rows, target=target, weight=weight, weight_kind="counts" if weight else None, **settings)
+            report = session.learn(
+                rows,
+                target=target,
+                weight=weight,
+                weight_kind="counts" if weight else None,
+                **settings,
+            )
         except Error as error:
             raise ValueError(str(error)) from error
         if skipped := [f"{spell_name(one)} ({why})" for one, why in report.skipped.items()]:

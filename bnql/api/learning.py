@@ -93,7 +93,15 @@ class Learning(Base):
         settings = learning.Settings(bins=bins, ignore=_columns(ignore), reading=reading)
         return learning.add_variables(self.workspace, rows, settings, warn)
 
-    def validate(self, target: str, rows: Any, *, weight: ColumnChoice = None, weight_kind: WeightKind | None = None, blank: Blanks = ()) -> "Validation":
+    def validate(
+        self,
+        target: str,
+        rows: Any,
+        *,
+        weight: ColumnChoice = None,
+        weight_kind: WeightKind | None = None,
+        blank: Blanks = (),
+    ) -> "Validation":
         """Score the model as it stands, on the rows whose target is filled."""
         from bnql.operations import timing, validating
 

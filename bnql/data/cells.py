@@ -60,10 +60,10 @@ def _value_of(text: str) -> Hashable:
 
 def _as_float32(text: str) -> float | None:
     """Return what is left of a number or a truth value in the narrowest type that may hold it."""
-    number = {"false": 0, "true": 1}.get(_loose(text), number_of(text))
-    if number is None or abs(number) > 1e38:
+    number = number_of({"false": "0", "true": "1"}.get(_loose(text), text))
+    if number is None or abs(value := float(number)) > 1e38:
         return None
-    return float(np.float32(number)) if float(number) % 1 else float(number)
+    return float(np.float32(value)) if value % 1 else value
 
 
 def _bare(text: str) -> str:
@@ -228,7 +228,9 @@ def match_columns(header: Sequence[str], model: Model, tell: Tell) -> dict[int, 
         if len(exact or positions) > 1:
             raise Error(f"more than one column is named {variable}", "rename or remove one")
         [position] = exact or positions
-        coders[position] = Coder(variable, header[position], model.state_origins.get(index) == STATES)
+        coders[position] = Coder(
+            variable, header[position], model.state_origins.get(index) == STATES
+        )
     unclaimed = [one.name for one in model.variables if one.index not in claims]
     unused = [name for position, name in enumerate(header) if position not in coders]
     if unclaimed and unused:

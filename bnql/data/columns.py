@@ -75,7 +75,9 @@ class Roles:
         request = self._request
         if request.drops_totals and is_last and not request.timed:
             shape = count, len(self._header)
-            column = without_totals(column, shape, self._variables, name_row, request.tell, is_first)
+            column = without_totals(
+                column, shape, self._variables, name_row, request.tell, is_first
+            )
         column = without_blanks(column, request.reading.blank)
         for at in self._suspects:
             weights.refuse_counts(self._header[at], column(at))

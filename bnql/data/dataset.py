@@ -101,7 +101,12 @@ class Wishes(NamedTuple):
 
 
 def dataset_of(
-    table: WholeTable, header: ColumnNames, model: Model, wishes: Wishes, reading: Reading, tell: Tell
+    table: WholeTable,
+    header: ColumnNames,
+    model: Model,
+    wishes: Wishes,
+    reading: Reading,
+    tell: Tell,
 ) -> Dataset:
     names, table = header.names, table.cleaned(model, reading, tell)
     for name, count in Counter(names).items():
@@ -171,7 +176,12 @@ def _fits(one: Found | Unusable, variable: Variable) -> bool:
 
 
 def _weights(
-    table: WholeTable, names: list[str], places: dict[str, int], model: Model, wishes: Wishes, weight: ColumnChoice
+    table: WholeTable,
+    names: list[str],
+    places: dict[str, int],
+    model: Model,
+    wishes: Wishes,
+    weight: ColumnChoice,
 ) -> Array | None:
     """It takes their column out of `places`."""
     kept = {*model.by_name}.difference(wishes.afresh if weight else ()).union(wishes.wanted)
@@ -208,7 +218,7 @@ def _warn_of_lost_code(name: str, found: Found, cells: Any, tell: Tell) -> None:
         tell(
             "warning",
             f'"NA" is taken for a blank in {spell_name(name)}, though it looks like its other '
-            'codes; to keep it, declare the states with `var` first, and otherwise add `blank "NA"`',
+            'codes; to keep it, declare the states with `var` first, or else add `blank "NA"`',
         )
 
 

@@ -93,7 +93,9 @@ def discover(name: str, cells: Any, survey: Survey, is_wanted: bool) -> States |
     texts = _in_one_case(texts | spelled, positions, survey.weights)
     if len(states := set(texts.values())) > MAX_STATES:
         return Unusable(f"free text or an id, with over {MAX_STATES:,} values", may_be_id=True)
-    listed = [texts[at] for at in sorted(texts)] if order == "ordered" else sorted(states, key=_natural)
+    listed = (
+        [texts[at] for at in sorted(texts)] if order == "ordered" else sorted(states, key=_natural)
+    )
     places = {state: at for at, state in enumerate(dict.fromkeys(listed))}
     codes = np.full(len(values) + 1, -1, np.min_scalar_type(-len(places) - 2))
     codes[list(texts)] = [places[text] for text in texts.values()]

@@ -20,7 +20,7 @@ _LARGEST_SHARE = 0.25  # of the rows; a value that fills more of them names no s
 def groups_of(
     table: WholeTable, unused: Mapping[str, int], survey: Survey, reading: Reading, tell: Tell
 ) -> Array | None:
-    """Return each row's group, if rows are grouped. `unused` columns may hold an id that repeats."""
+    """Return each row's group, if there are any. An `unused` column may be an id that repeats."""
     if reading.by:
         return _numbered(table, named_column(table.header, str(reading.by), "group the rows by"))
     ids = []
@@ -32,7 +32,9 @@ def groups_of(
     if ids:
         # Of ids within one another, the coarsest keeps all the others together too.
         *_, name, groups = min(ids, key=lambda one: one[:3])
-        tell("notice", f"rows with one {spell_name(name)} share a fold; `by` names another grouping")
+        tell(
+            "notice", f"rows with one {spell_name(name)} share a fold; `by` names another grouping"
+        )
         return groups
     return np.arange(table.length) if reading.kind == "sampling" else None
 

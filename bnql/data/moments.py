@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ def readings_of(cells: Any) -> list[Array]:
 
     values, positions = distinct(cells)
     numbers, values = NumberReader().floats(values), values_of(values)
-    if all(is_blank(values[at]) for at in np.flatnonzero(~np.isfinite(numbers))):
+    if all(is_blank(values[at]) for at in np.flatnonzero(~np.isfinite(numbers)).tolist()):
         exact = numbers if numbers.dtype == float else numbers.astype(str).astype(float)
         return [np.append(exact, np.nan).take(positions)]
     texts = [None if is_blank(one) else plain_text(str(one)) for one in values]
@@ -41,18 +40,19 @@ def readings_of(cells: Any) -> list[Array]:
 
 def _dates(texts: Sequence[str | None]) -> list[Array]:
     found: dict[bytes, Array] = {}
-    for read in (datetime.fromisoformat, *(partial(_laid_out, one) for one in _LAYOUTS)):
+    for layout in (None, *_LAYOUTS):
         with suppress(ValueError, OverflowError):
-            dates = np.array([text and _in_utc(read(text)) for text in texts], "datetime64[us]")
+            dates = np.array([text and _date(text, layout) for text in texts], "datetime64[us]")
             found[dates.tobytes()] = dates
     return list(found.values())
 
 
-def _laid_out(layout: str, text: str) -> datetime:
-    return datetime.strptime(text, layout + ("", " %H:%M", " %H:%M:%S")[min(text.count(":"), 2)])
-
-
-def _in_utc(moment: datetime) -> datetime:
+def _date(text: str, layout: str | None) -> datetime:
+    if layout is None:
+        moment = datetime.fromisoformat(text)
+    else:
+        clock = ("", " %H:%M", " %H:%M:%S")[min(text.count(":"), 2)]
+        moment = datetime.strptime(text, layout + clock)
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 

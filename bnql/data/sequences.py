@@ -97,7 +97,10 @@ class Sequencer:
             self._step = named_column(header, reading.step, "order the rows by")
         if reading.by:
             self._by = named_column(header, str(reading.by), "split the rows by")
-        elif reading.by is None and (found := find_column(header, SEQUENCE_COLUMN, variables)) is not None:
+        elif (
+            reading.by is None
+            and (found := find_column(header, SEQUENCE_COLUMN, variables)) is not None
+        ):
             name = header[found].strip()
             raise Error(
                 f"the column {spell_name(name)} seems to split the rows into sequences",
@@ -243,7 +246,9 @@ def in_steps(cases: Cases, column: str, name_row: Callable[[int], str]) -> tuple
     if is_later.any():
         gaps /= gaps[is_later].min()
     problem = "the gap since {} is no multiple of the smallest gap, which is one step"
-    refuse(np.abs(gaps - gaps.round()) > np.minimum(1e-6 * gaps, 0.01), problem, "round to whole steps")
+    refuse(
+        np.abs(gaps - gaps.round()) > np.minimum(1e-6 * gaps, 0.01), problem, "round to whole steps"
+    )
     steps = gaps.round().cumsum()
     problem = f"since {{}}, the rows have skipped more than {MAX_SKIPPED:,} steps"
     refuse(steps > MAX_SKIPPED + cases.count, problem, "round to coarser steps")

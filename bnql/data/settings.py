@@ -25,7 +25,9 @@ class Reading(NamedTuple):
             if not isinstance(value := getattr(self, word), str | None) and value is not False:
                 raise Error(f"`{word}` takes a column's name, or False for none, not {value!r:.60}")
         if self.weight_kind not in (None, *get_args(WeightKind)):
-            raise Error(f"there is no weight_kind {self.weight_kind!r:.60}", "use counts or sampling")
+            raise Error(
+                f"there is no weight_kind {self.weight_kind!r:.60}", "use counts or sampling"
+            )
         if self.weight_kind and not self.weight:
             raise Error(f"`{self.weight_kind}` goes with a weight", "name its column with `weight`")
         return self

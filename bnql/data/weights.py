@@ -22,7 +22,9 @@ _THOUSANDS_POINT = r"^\W*[1-9][0-9]{0,2}\.[0-9]{3}\W*$"
 LIKE_A_NUMBER = re.compile(r"[-+.,']*[0-9][-+.,'%eE0-9\s]*")
 
 
-def weight_column(header: Sequence[str], variables: Collection[int], weight: ColumnChoice) -> int | None:
+def weight_column(
+    header: Sequence[str], variables: Collection[int], weight: ColumnChoice
+) -> int | None:
     """Its position. `variables` are the positions of the columns that are variables."""
     if weight is False:
         return None

@@ -24,7 +24,9 @@ class WholeTable(NamedTuple):
 
     def cleaned(self, model: Model, reading: Reading, tell: Tell) -> "WholeTable":
         """Return it with its totals and its named blanks emptied."""
-        variables = {at: model.by_name[one] for at, one in enumerate(self.header) if one in model.by_name}
+        variables = {
+            at: model.by_name[one] for at, one in enumerate(self.header) if one in model.by_name
+        }
         shape = self.length, len(self.header)
         column = without_totals(self.column, shape, variables, self.name_row, tell)
         return self._replace(column=without_blanks(column, reading.blank))

@@ -152,7 +152,13 @@ def cut_columns(
 
 class _Chooser:
     def __init__(
-        self, columns: Columns, weights: Array | None, target: str, score: Score, rules: Rules, groups: Array | None
+        self,
+        columns: Columns,
+        weights: Array | None,
+        target: str,
+        score: Score,
+        rules: Rules,
+        groups: Array | None,
     ) -> None:
         self.target, self.score, self.rules = target, score, rules
         self.columns = {

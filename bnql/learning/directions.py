@@ -24,7 +24,9 @@ def compelled(graph: Graph, known: Arcs) -> Arcs:
     for child, parents in enumerate(graph):
         for parent in parents:
             linked[parent].add(child)
-    sure = [{one for one in parents if (one, child) in known} for child, parents in enumerate(graph)]
+    sure = [
+        {one for one in parents if (one, child) in known} for child, parents in enumerate(graph)
+    ]
     for child, parents in enumerate(graph):
         for one, other in combinations(parents, 2):
             if other not in linked[one]:

@@ -35,7 +35,7 @@ class Filler:
         return self._sample.distinct()
 
     def expected_counts(self, graph: Graph) -> list[Array]:
-        """Return each family's counts, as a mean over draws. A sweep's cost is linear in the cells."""
+        """Return each family's counts as a mean over draws, in time linear in the cells."""
         sums: list[Array] = [np.zeros(()) for _ in graph]
         for counts in islice(self._sweeps(graph), _SETTLING, _SETTLING + _COUNTED):
             sums = [total + more for total, more in zip(sums, counts)]

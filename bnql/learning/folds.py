@@ -79,8 +79,8 @@ def _dealt_whole(
     """Return each row's place in the deal: its group's turn, or -1 if that has no target."""
     groups = np.unique(groups, return_inverse=True)[1]
     # A random number for each kind of row shuffles the groups by what they hold.
-    lots = sum(random.random(size + 1).take(codes) for codes, size in coded)
-    lots = np.bincount(groups, np.asarray(lots) * 1000 + np.log1p(weights)).round(6) % 1
+    draws = sum(random.random(size + 1).take(codes) for codes, size in coded)
+    lots = np.bincount(groups, np.asarray(draws) * 1000 + np.log1p(weights)).round(6) % 1
     filled = np.bincount(groups, (classes >= 0) & (weights > 0))
     strata = np.bincount(groups, classes.clip(0) * (weights > 0)) / filled.clip(1)
     order = np.lexsort((lots, strata))

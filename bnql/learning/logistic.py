@@ -37,16 +37,17 @@ def logistic_rows(counts: Array, sizes: Sequence[int], base: Array, least_gain: 
     def by_effect(cells: Array) -> Array:
         return np.bincount(places.ravel(), np.tile(cells.ravel(), len(sizes)), len(effects))
 
-    logs, direction, before = offset + np.zeros(seen.shape), 0.0, None
+    logs, direction = offset + np.zeros(seen.shape), np.zeros(len(effects))
+    before: tuple[Array, float] | None = None
     for _ in range(_MOST_STEPS):
         pulse()
         chances = _softmax(logs)
         expected = chances * totals
         slope = by_effect(seen - expected) - _RIDGE * effects
         scaled = slope / (by_effect(expected) + _RIDGE)
-        if (promise := slope @ scaled) < 1e-12:
+        if (promise := float(slope @ scaled)) < 1e-12:
             break
-        carried = max(0.0, (promise - before[0] @ scaled) / before[1]) if before else 0.0
+        carried = max(0.0, float(promise - before[0] @ scaled) / before[1]) if before else 0.0
         direction, before = scaled + carried * direction, (slope, promise)
         moves = direction[places].sum(axis=0)
         moves -= (chances * moves).sum(axis=0)

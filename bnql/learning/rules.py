@@ -64,7 +64,7 @@ class Allowed:
         return twin
 
     def around(self, graph: Graph, target: int, members: Collection[int]) -> "Allowed":
-        """Return rules that keep the graph and the members' parents, and give the target no child."""
+        """Return rules that keep the graph, and add no parent to a member nor child to a target."""
         twin = copy(self)
         twin.required, twin.fixed = graph, self.fixed.union(members)
         twin._forbidden = self._forbidden | {(target, -1)}

@@ -101,7 +101,8 @@ def _tells_states_apart(family: FittedFamily) -> bool:
 
 def _require_one_weight(cases: Cases, rows: Array) -> None:
     if cases.weights is not None:
-        if (row := _first_change(cases.columns[SEQUENCE], cases.weights)) is not None:
+        row = _first_change(cases.columns[SEQUENCE], cases.weights)
+        if row is not None:
             error = Contradiction(
                 "this weight is not that of the earlier rows of its sequence",
                 "a weight counts a whole sequence, so give all its rows the same",

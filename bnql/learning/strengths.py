@@ -34,7 +34,9 @@ class Strengths:
             # BIC takes a few cases for each cell for granted, and blanks may not leave so many.
             cells = math.prod(sample.sizes[one] for one in family)
             sparseness = (1 - part.total / sample.total) * cells / max(part.total, 1.0)
-            self._scorers[family] = Scorer(part, self._score, bic_penalty(sample) * (1 + sparseness))
+            self._scorers[family] = Scorer(
+                part, self._score, bic_penalty(sample) * (1 + sparseness)
+            )
         return self._scorers[family]
 
     def of(self, child: int, parents: Scope, parent: int) -> float:

@@ -67,7 +67,9 @@ def require_directed_effects(model: Model, forced: Collection[int], asked: Itera
         [parent for parent in parents if not _is_open(model, parent, child)]
         for child, parents in enumerate(model.parents)
     ]
-    possible = [{*own, *(end for arc in open_arcs(at) for end in arc)} for at, own in enumerate(sure)]
+    possible = [
+        {*own, *(end for arc in open_arcs(at) for end in arc)} for at, own in enumerate(sure)
+    ]
     asked = set(asked)
     for one, arc in starts:
         barred = ancestors([one], sure).union(forced)

@@ -70,7 +70,9 @@ class Settings(NamedTuple):
         if any(None in arc for arc in self.require):
             raise Error("a required arc needs both its ends", "* only goes with forbid")
         if self.reading.checked().by and self.target is None:
-            raise Error("`by` groups the rows for folds, so it needs a target", "name one, or leave it out")
+            raise Error(
+                "`by` groups the rows for folds, so it needs a target", "name one, or leave it out"
+            )
         bins, most = self.bins, self.max_parents
         return self._replace(
             bins=None if bins is None else whole_number(bins, "bins", 2, MAX_STATES),

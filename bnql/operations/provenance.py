@@ -12,7 +12,8 @@ from bnql.spelling import quote
 
 def note_read(workspace: Workspace, rows: Any) -> None:
     if isinstance(rows, str | os.PathLike) and os.path.isfile(path := as_path(rows)):
-        if workspace.row_files.get(path := path.resolve()) != _stamp(path):
+        path = path.resolve()
+        if workspace.row_files.get(path) != _stamp(path):
             workspace.row_files[path] = None
 
 

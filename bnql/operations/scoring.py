@@ -40,7 +40,9 @@ class RowScorer:
         several = len(targets) > 1
         self._withholds = several and not each
         self.request = request._replace(
-            ignored=() if several else targets, unchecked=targets if self._withholds else (), takes_new_values=True
+            ignored=() if several else targets,
+            unchecked=targets if self._withholds else (),
+            takes_new_values=True,
         )
         groups = [[target] for target in targets] if each else [targets]
         allowance = workspace.limits.allowance()
@@ -70,7 +72,9 @@ class RowScorer:
             self._has_labels |= bool(some.any())
             self._has_gaps |= bool((some & ~np.all(labels, axis=0)).any())
         impossible = rows[np.any([np.isnan(result[:, 0]) for result in results], axis=0)]
-        self._first_impossible += np.sort(impossible)[: _ROWS_NAMED - len(self._first_impossible)].tolist()
+        self._first_impossible += np.sort(impossible)[
+            : _ROWS_NAMED - len(self._first_impossible)
+        ].tolist()
         self._impossible += len(impossible)
         self.count += cases.count
         return results

@@ -96,7 +96,9 @@ def validate(
 ) -> Validation:
     """Like `fit`, it takes no notice of the observations: the rows say what was seen."""
     remaking.require_no_time(workspace.model, "validate")
-    request = Request(workspace.model, tell, reading.checked(), takes_new_values=True, drops_totals=True)
+    request = Request(
+        workspace.model, tell, reading.checked(), takes_new_values=True, drops_totals=True
+    )
     cases, name_row = actions.all_cases(workspace, rows, request)
     if cases.columns.keys() == {target.index}:
         tell("warning", f"no column but {target} is named after a variable, so none is evidence")
@@ -223,10 +225,14 @@ def fit_in_folds(
     return report
 
 
-def _rows_to_fit(bare: Workspace, rows: Any, reading: Reading, recut: set[str], tell: Tell) -> Dataset:
+def _rows_to_fit(
+    bare: Workspace, rows: Any, reading: Reading, recut: set[str], tell: Tell
+) -> Dataset:
     model = bare.model
     table = whole_table(rows, bare.limits.runtime, model).cleaned(model, reading, silently)
-    roles = Roles(table.header, Request(model, silently, reading._replace(blank=())), table.points_in_doubt)
+    roles = Roles(
+        table.header, Request(model, silently, reading._replace(blank=())), table.points_in_doubt
+    )
     cases = roles.cases(table.column, table.length, table.name_row)
     weights = cases.any_filled() * (1.0 if cases.weights is None else cases.weights)
     survey = Survey(weights, table.name_row, table.points_in_doubt)
@@ -236,7 +242,9 @@ def _rows_to_fit(bare: Workspace, rows: Any, reading: Reading, recut: set[str], 
         if name in recut
     }
     with naming_the_file(rows):
-        groups = groups_of(table, {table.header[at]: at for at in roles.others}, survey, reading, tell)
+        groups = groups_of(
+            table, {table.header[at]: at for at in roles.others}, survey, reading, tell
+        )
     weights = as_cases(weights, reading)
     return Dataset(
         {model.variables[index].name: codes for index, codes in cases.columns.items()},

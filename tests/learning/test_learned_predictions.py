@@ -26,6 +26,15 @@ def taken(columns, rows):
     }
 
 
+def tables_of(learned):
+    counts, tables = learned.counts(), {}
+    for name, parents in learned.structure.parents.items():
+        sizes = [counts[one].shape[1] for one in parents]
+        rows = counts[name] + learned.leaning(name)(counts[name], sizes)
+        tables[name] = (rows / rows.sum(axis=1, keepdims=True)).reshape(*sizes, -1)
+    return tables
+
+
 def enumerated(tables, parents, cells, target):
     """The target's posterior in each row, from the whole joint table."""
     axis = {name: at for at, name in enumerate(tables)}
@@ -42,7 +51,7 @@ def enumerated(tables, parents, cells, target):
 
 def predicted(learned, columns, target):
     cells = {**columns, **{name: binned(columns[name], at) for name, at in learned.cuts.items()}}
-    return enumerated(learned.tables, learned.structure.parents, cells, target)
+    return enumerated(tables_of(learned), learned.structure.parents, cells, target)
 
 
 def test_bins_have_round_ends():
@@ -128,7 +137,7 @@ def mixed(rows, seed):
 
 def test_a_copied_column_is_not_counted_twice():
     learned, fresh = learn_network(mixed(600, 0), target="y"), mixed(3000, 1)
-    for table in learned.tables.values():
+    for table in tables_of(learned).values():
         assert table.min() > 0 and np.allclose(table.sum(axis=-1), 1)
     ideal = 1 / (1 + np.exp(np.nan_to_num(2 - 2 * fresh["x"])))
     least = measure(np.c_[1 - ideal, ideal], fresh["y"].codes).log_loss
@@ -143,7 +152,7 @@ def test_the_choice_follows_the_cases_alone():
         taken(columns, rng.permutation(np.arange(50).repeat(weights))), target="y"
     )
     assert one[:3] == other[:3]
-    assert all(np.array_equal(one.tables[name], other.tables[name]) for name in columns)
+    assert all(np.array_equal(tables_of(one)[name], tables_of(other)[name]) for name in columns)
 
 
 def test_noise_is_predicted_at_chance():
@@ -173,7 +182,7 @@ def test_columns_with_nothing_to_learn(method, rows, others):
         "unseen": Column(np.full(rows, -1), 3),
     }
     columns = dict(list(columns.items())[: 1 + others])
-    tables = learn_network(columns, target="y", method=method).tables
+    tables = tables_of(learn_network(columns, target="y", method=method))
     assert set(tables) == set(columns)
     assert all(np.allclose(table.sum(axis=-1), 1) for table in tables.values())
 

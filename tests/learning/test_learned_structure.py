@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from bnql.engine.pulse import OutOfTime, time_limit
 from bnql.errors import Error
+from bnql.learning.directions import compelled
 from bnql.learning.rules import Rules
 from bnql.learning.sample import Column, sample_of
-from bnql.learning.structure import compelled, learn_structure
+from bnql.learning.structure import learn_structure
 from bnql.learning.trees import pair_information
 
 seeded = settings(max_examples=12, deadline=None, derandomize=True)
@@ -196,7 +197,9 @@ def test_directions_agree_with_every_equivalent_graph():
         classes.setdefault((links, colliders), {})[graph] = arcs
     assert (len(graphs), len(classes)) == (543, 185)
     for members in classes.values():
-        assert all(compelled(list(one)) == set.intersection(*members.values()) for one in members)
+        assert all(
+            compelled(list(one), set()) == set.intersection(*members.values()) for one in members
+        )
 
 
 def test_a_graph_too_wide_loses_arcs_but_none_that_is_required():

@@ -126,7 +126,9 @@ class Fit(NamedTuple):
         target = names.variable(model, self.target) if self.target else None
         folds = self.folds.value if self.folds else None
         settings = FitSettings(chosen, prior)
-        report = actions.fit(context.workspace, rows, settings, self.reading, context.tell, target, folds)
+        report = actions.fit(
+            context.workspace, rows, settings, self.reading, context.tell, target, folds
+        )
         report.echo(context.echo(self.span), ())
         return report
 

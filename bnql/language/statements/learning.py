@@ -161,7 +161,9 @@ class MarkLearned(NamedTuple):
     def run(self, context: Context) -> None:
         model, known = context.model, (*origins.PARTS, origins.DIRECTED)
         if (part := str(self.part)) not in known:
-            raise Error(f"a model has no learned {part}", suggest(part, known, str, "the parts are"))
+            raise Error(
+                f"a model has no learned {part}", suggest(part, known, str, "the parts are")
+            )
         for subject in self.subjects:
             if isinstance(subject, Name) == (part == origins.DIRECTED):
                 hint = "write learned directed A -> B, or learned arcs B"
