@@ -14,6 +14,7 @@ from bnql.formats.bulk import floats
 from bnql.formats.export import Export
 from bnql.formats.files import read_source
 from bnql.formats.scanner import Token, number, unexpected
+from bnql.formats.uai_order import TableOrder
 from bnql.model.declaring import listed
 from bnql.model.entries import ROW_TOLERANCE
 from bnql.model.events import Is
@@ -22,8 +23,6 @@ from bnql.model.nodes.factor import factors_of
 from bnql.model.nodes.table import Cpt
 from bnql.model.rows import require_table_size
 from bnql.model.variable import Variable, combinations, require_distinct
-
-_NAMED_SCOPE = re.compile(r"^[ \t]*+\d++[ \t]++\d[\d \t]*+#[ \t]*+\S", re.MULTILINE)
 
 
 class _Words:
@@ -100,22 +99,15 @@ def read(text: str, assembly: Assembly) -> None:
         [_variable(words, model) for _ in range(words.integer("the size of a scope"))]
         for _ in range(words.integer("the number of tables"))
     ]
-    if is_bayes and "#" in text and max(map(len, scopes), default=0) > 2:
-        named = list(_NAMED_SCOPE.finditer(text))
-        if len(named) >= len(scopes):
-            warning = (
-                "a name after every scope suggests pyAgrum, which writes the first parent fastest; "
-                "the tables are read as UAI specifies, with the last fastest, so if pyAgrum "
-                "wrote this file, save it from there as .bif or .net instead"
-            )
-            assembly.warnings.append((warning, named[0].span()))
-    for scope in scopes:
+    order = TableOrder(text, is_bayes, len(scopes))
+    for table, scope in enumerate(scopes):
         start = words.taken
         try:
             require_table_size(scope)
             size = combinations(scope)
             numbers = words.numbers(words.integer("the size of this table", size, size))
-            if warning := _add_table(assembly, scope, without_noise(numbers), is_bayes):
+            axes = order.axes(table, scope, numbers)
+            if warning := _add_table(assembly, axes, without_noise(numbers), is_bayes):
                 assembly.warnings.append((warning, words.token(start).span))
         except Error as error:
             raise error.at(words.token(start).span) from None
@@ -205,6 +197,13 @@ def write(export: Export) -> Iterator[str]:
         export.remarks.append("beside factors, .uai holds tables as factors too, without direction")
     scopes = [(*table.parents, table.child) for table in tables]
     scopes += [factor.variables for factor in model.factors]
+    if any(sum(one.size > 1 for one in scope[:-1]) > 1 for scope in scopes) and not model.factors:
+        export.remarks.append(
+            "pyAgrum will silently misread the tables with two or more parents; "
+            "for pyAgrum, save as .net"
+        )
+    elif model.factors and any(len(scope) > 1 for scope in scopes):
+        export.remarks.append("pyAgrum will silently misread the factors of two or more variables")
     yield f"{'MARKOV' if model.factors else 'BAYES'}\n{len(model.variables)}\n"
     yield f"{' '.join(str(variable.size) for variable in model.variables)}\n{len(scopes)}\n"
     for scope in scopes:

@@ -185,11 +185,39 @@ def test_pyagrum_writes_xdsl_with_the_first_parent_fastest(edited, marker):
         assert joint_of(edited("small.xdsl", *marker, *order)) == approx(JOINT)
 
 
-def test_names_after_uai_scopes_suggest_pyagrum(tmp_path):
-    scopes = "1 0 # A\n1 1 # B\n3 0 1 2 # C\n"
-    (tmp_path / "m.uai").write_text(f"BAYES 3 2 2 1 3\n{scopes}2 0.3 0.7 2 1 0 4 1 1 1 1")
-    with pytest.warns(bnql.Warning, match="suggests pyAgrum"):
-        assert bnql.load(tmp_path / "m.uai").posterior("0")[0] == approx(0.3)
+NAMED_UAI = "BAYES 3 2 3 2 3\n1 0 # A\n1 1 # B\n3 0 1 2 # C\n2 0.25 0.75 3 0.5 0.3 0.2\n12 "
+
+
+@pytest.mark.parametrize(("fastest", "rows"), [("last", C0), ("first", C0.T)])
+def test_uai_with_pyagrums_comments_must_state_its_order(fastest, rows):
+    text = NAMED_UAI + " ".join(f"{p} {1 - p}" for p in rows.ravel())
+    line = f"# {fastest} parent fastest"
+    with pytest.raises(bnql.Error, match="6:.*variable 2 can be read in two ways") as caught:
+        bnql.loads(text, format="uai")
+    assert line in caught.value.hint
+    assert joint_of(bnql.loads(f"{line}\n{text}", format="uai")) == approx(JOINT)
+
+
+def test_pyagrums_comments_do_not_matter_where_both_orders_agree():
+    session = bnql.loads(NAMED_UAI + "0.1 0.9 " + "0.5 0.5 " * 4 + "1 0", format="uai")
+    assert session.posterior("2")[0] == approx(0.125 * 0.1 + 0.725 * 0.5 + 0.15)
+
+
+def test_pyagrums_factors_are_read_in_the_order_that_it_notes(tmp_path):
+    import pyagrum as gum
+
+    field, path, rng = gum.MarkovRandomField(), tmp_path / "m.uai", np.random.default_rng(0)
+    sizes, scopes, factors = dict(zip("abcd", (2, 3, 2, 4))), ["ca", "ab", "dbc", "acd", "b"], []
+    for name, size in sizes.items():
+        field.add(name, size)
+    for scope in scopes:
+        factors.append(rng.integers(1, 9, [sizes[name] for name in scope]))
+        field.addFactor(list(scope[::-1])).fillWith(factors[-1].ravel().tolist())
+    field.saveUAI(str(path))
+    joint = np.einsum(f"{','.join(scopes)}->abcd", *factors)
+    assert joint_of(bnql.load(path)) == approx(joint / joint.sum())
+    with pytest.raises(bnql.Error, match="no comment gives the order"):
+        bnql.loads(path.read_text().replace("# {1}", ""), format="uai")
 
 
 @pytest.mark.parametrize(

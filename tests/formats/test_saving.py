@@ -172,6 +172,12 @@ def test_pyagrum_opens_only_the_xdsl_that_it_reads_rightly(tmp_path):
         gum.loadBN(str(path))
 
 
+@pytest.mark.parametrize("more", ["var C; cpt C | A, B { y, n: 1; else: 0 }", "factor A { *: 2 }"])
+def test_uai_that_pyagrum_would_misread_is_said(more):
+    with pytest.warns(bnql.Warning, match="pyAgrum will silently misread"):
+        session_of(AB + more).dumps("uai")
+
+
 def wide_gate(causes, **limits):
     session, names = bnql.Session(**limits), [f"X{at}" for at in range(causes)]
     session.run(f"var Y, {', '.join(names)}" + "".join(f"; cpt {x} = [0.5, 0.5]" for x in names))
