@@ -144,19 +144,29 @@ class Export:
         rule: str = "",
         variables: bool = True,
         states: bool = True,
+        exempt: Container[Variable | None] = (),
     ) -> None:
+        """The states of the `exempt` variables need only be printable."""
         for name, owner in self.names(variables, states):
-            if not (name.isprintable() and allowed(name)):
+            if not (name.isprintable() and (owner in exempt or allowed(name))):
                 reason = rule if name.isprintable() else "it holds a control character"
                 raise Error(
                     f"{self.suffix} cannot hold {_describe(name, owner)}: {reason}", WAY_OUT
                 )
 
     def warn_of_names(
-        self, portable: Callable[[str], object], remark: str, states: bool = True
+        self,
+        portable: Callable[[str], object],
+        remark: str,
+        states: bool = True,
+        exempt: Container[Variable | None] = (),
     ) -> None:
         """Of those that BNQL reads back and other programs may not. They go in the remark's {}."""
-        odd = [_describe(*one) for one in self.names(states=states) if not portable(one[0])]
+        odd = [
+            _describe(name, owner)
+            for name, owner in self.names(states=states)
+            if not (owner in exempt or portable(name))
+        ]
         if odd:
             self.remarks.append(remark.format(listing(odd, most=4)))
 

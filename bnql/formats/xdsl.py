@@ -16,11 +16,12 @@ from bnql.formats.xdsl_plate import CHANCE_KINDS, Plate, spell_role
 from bnql.formats.xml_tree import Element
 from bnql.model.entries import require_weights
 from bnql.model.events import Is
-from bnql.model.node_names import base_name, without_numbers
+from bnql.model.node_names import base_name, node_variables, without_numbers
 from bnql.model.nodes.gate import Cause, NoisyMax
 from bnql.model.nodes.node import Node
 from bnql.model.scale import Intervals
 from bnql.model.variable import Variable
+from bnql.spelling import listing
 
 _IDENTIFIER = re.compile(r"[^\W\d_]\w*")
 _KINDS = (*CHANCE_KINDS, "decision")
@@ -66,7 +67,7 @@ def read(text: str, assembly: Assembly) -> None:
 
 
 def _declare(assembly: Assembly, node: Element, plate: Plate) -> None:
-    """Beside numbers, a state needs no id."""
+    """Beside numbers, a state needs no id, and then goes by its label or its numbers."""
     name, scale = node.token("id"), None
     states = [state.token("id").text for state in node.all("state")]
     numbered = [one for one in node.all("intervals", "pointvalues") if one.token().text]
@@ -78,8 +79,13 @@ def _declare(assembly: Assembly, node: Element, plate: Plate) -> None:
         if not (states and all(states)):
             if scale is None:
                 raise Error(assembly.warnings[-1][0], "mend them, or give the states ids", one.span)
-            states = named(states, scale)
+            labels = [_state_name(state) for state in node.all("state")]
+            states = named(labels, scale)
     assembly.declare_at(name.text, name.span, states, scale, plate.repeats(name))
+
+
+def _state_name(state: Element) -> str:
+    return state.token("id").text or state.token("label").text
 
 
 def _is_held(variable: Variable) -> bool:
@@ -142,12 +148,7 @@ def _variable(cause: Cause) -> Variable | None:
 
 
 def write(export: Export) -> Iterator[str]:
-    export.require_names(lambda name: name and " " not in name, "an id cannot hold spaces")
-    export.warn_of_names(
-        _IDENTIFIER.fullmatch,
-        "GeNIe may refuse {}: its own names start with a letter, "
-        "and hold only letters, digits and _",
-    )
+    _check_variables(export)
     export.warn_of_scales(_is_held, "that descend")
     gates = {one for one in export.model.tables if one and _noisy_max(one, one.parents)}
     if export.model.timed and gates and not (export.model.factors or without_numbers(export.model)):
@@ -173,6 +174,49 @@ def write(export: Export) -> Iterator[str]:
     yield "</smile>\n"
 
 
+def _check_variables(export: Export) -> None:
+    variables = node_variables(export.model)
+    if names := listing(base_name(one) for one in variables if one.size == 1):
+        raise Error(
+            f".xdsl cannot hold a variable with only one state ({names}): GeNIe needs two",
+            "give it a second state or remove it, or save as .bnql or .bifxml",
+        )
+    without_ids = dict.fromkeys(filter(_goes_without_ids, variables))
+    export.require_names(
+        lambda name: name and " " not in name, "an id cannot hold spaces", exempt=without_ids
+    )
+    export.warn_of_names(
+        _IDENTIFIER.fullmatch,
+        "GeNIe may refuse {}: its own names start with a letter, "
+        "and hold only letters, digits and _",
+        exempt=without_ids,
+    )
+    if without_ids and not (export.is_diagram or export.model.timed):
+        export.remarks.append(
+            f"the states of {listing(map(str, without_ids))} go by their numbers, without the ids "
+            "that pyAgrum needs; it opens XMLBIF (.bifxml)"
+        )
+
+
+def _goes_without_ids(variable: Variable) -> bool:
+    """Beside numbers GeNIe needs no ids, and names such as `..33` cannot be ids."""
+    has_numbers = variable.scale is not None and _is_held(variable)
+    return (
+        has_numbers
+        and all(variable.states)
+        and not all(map(_IDENTIFIER.fullmatch, variable.states))
+    )
+
+
+def _states(variable: Variable) -> Iterator[str]:
+    if not (variable.scale and _goes_without_ids(variable)):
+        yield from (f'    <state id="{escape(state)}" />\n' for state in variable.states)
+        return
+    for state, numbers in zip(variable.states, variable.scale.names()):
+        label = "" if state == numbers else f' label="{escape(state)}"'
+        yield f'    <state id=""{label} />\n'
+
+
 def _unfit_gates(export: Export, gates: set[Node]) -> set[Node]:
     """A node's two tables are of one kind, and a gate has no rows for parents that it gains."""
     folding = Folding(export.model, list(filter(None, export.model.tables)))
@@ -193,7 +237,7 @@ def _node(
     tag = "noisymax" if is_gate else "decision" if table.kind == "decision" else "cpt"
     yield f'  <{tag} id="{escape(base_name(child))}"{attributes}>\n'
     if not is_later:
-        yield from (f'    <state id="{escape(state)}" />\n' for state in child.states)
+        yield from _states(child)
         if child.scale and _is_held(child):
             kind = "intervals" if isinstance(child.scale, Intervals) else "pointvalues"
             yield f"    <{kind}>{spell_scale(child.scale, 'inf')}</{kind}>\n"

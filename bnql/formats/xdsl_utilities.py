@@ -87,11 +87,12 @@ def write(export: Export, roles: Mapping[str, str]) -> Iterator[str]:
     utilities = export.utilities()
     for name, parents, numbers, forbidden, _ in utilities:
         yield f'  <utility id="{escape(name)}"{spell_role(roles.get(name))}>\n'
-        if forbidden is not None:
-            yield f'    <property id="{FORBIDDEN}">{forbidden!r}</property>\n'
         if parents:
             yield f"    <parents>{escape(' '.join(map(base_name, parents)))}</parents>\n"
-        yield f"    <utilities>{' '.join(map(repr, numbers))}</utilities>\n  </utility>\n"
+        yield f"    <utilities>{' '.join(map(repr, numbers))}</utilities>\n"
+        if forbidden is not None:
+            yield f'    <property id="{FORBIDDEN}">{forbidden!r}</property>\n'
+        yield "  </utility>\n"
     if len(utilities) > 1:
         total, names = "Total", [one.name for one in utilities]
         while total in export.model.by_name or total in names or total in roles:

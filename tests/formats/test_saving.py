@@ -102,7 +102,8 @@ def test_random_models_keep_their_joint(tmp_path, suffix, rng):
     oracle = Oracle(
         rng, gates=True, factors=suffix in (".bnql", ".uai") and rng.random() < 0.5, most=5
     )
-    if oracle.total([]):
+    is_held = suffix != ".xdsl" or min(map(len, oracle.states.values())) > 1
+    if is_held and oracle.total([]):
         session_of(oracle.source).save(tmp_path / f"model{suffix}")
         loaded = bnql.load(tmp_path / f"model{suffix}")
         expected = list(oracle.posterior(oracle.names, []).values())
