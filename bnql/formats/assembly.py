@@ -20,7 +20,7 @@ from bnql.model.rows import Pattern, RowError, cover, require_table_size
 from bnql.model.scale import Scale
 from bnql.model.timed import NOW, Timed, When
 from bnql.model.variable import Variable, combinations
-from bnql.spelling import plural, spell_name
+from bnql.spelling import listing, plural, spell_name
 
 if TYPE_CHECKING:
     from bnql.formats.faint_numbers import FaintNumbers
@@ -59,6 +59,11 @@ class Assembly:
     def pass_over_comments(self, comments: Iterable["Token"]) -> None:
         if first := next(iter(comments), None):
             self.pass_over("comments", first.span)
+
+    def pass_over_finding(self, name: str, span: Span) -> None:
+        warning = f"the finding that was saved for {spell_name(name)} is not loaded"
+        self.warnings.append((f"{warning}; `observe` can set it", span))
+        self.pass_over("findings", span)
 
     def declared_at(self, variable: Variable) -> Span:
         return self._declared_at[variable.index]
@@ -194,6 +199,9 @@ class Assembly:
         if table.warning:
             self.warnings.append((table.warning, span))
 
+    def add_structure(self, child: Variable, parents: Sequence[Variable], span: Span) -> None:
+        self.add(lambda: Node(child, parents), span)
+
     def add_flat(
         self,
         child: Variable,
@@ -206,7 +214,9 @@ class Assembly:
     ) -> None:
         """A table given as one run of numbers, the last parent changing faster than the first."""
 
-        def make() -> Cpt:
+        def make() -> Node:
+            if not numbers.size:
+                return Node(child, parents)
             require_table_size([*parents, child])
             require_count(child, numbers.size, combinations(parents) * child.size, span)
             rows = numbers.reshape(child.size, -1).T if child_slowest else numbers
@@ -255,7 +265,7 @@ class Assembly:
                 span=span,
             )
 
-        def make() -> Cpt:
+        def make() -> Node:
             require_table_size([*parents, child])
             certain = np.equal.outer(results, np.arange(child.size))
             return table_of(child, parents, Entries(certain.astype(float)))
@@ -265,10 +275,11 @@ class Assembly:
     def add_labelled(
         self, child: Variable, parents: Sequence[Variable], rows: Sequence[LabelledRow], span: Span
     ) -> None:
+        if not rows:
+            self.add_structure(child, parents, span)
+            return
         try:
             require_table_size([*parents, child])
-            if not rows:
-                raise Error(f"the table of {child} is empty")
             for row in rows:
                 require_count(child, row.numbers.size, child.size, row.span, "this row")
             covering = cover(parents, [row.pattern for row in rows], f"the table of {child}")
@@ -284,12 +295,19 @@ class Assembly:
         model = self.model
         if not model.variables:
             raise Error("this file holds no variables")
-        if missing := without_numbers(model):
+        unfilled = without_numbers(model)
+        if missing := [one for one in unfilled if model.tables[one.index] is None]:
             raise Error(
                 f"{missing[0]} has no table",
                 "the file may have been cut short",
                 self.declared_at(missing[0]),
             )
+        if unfilled:
+            warning = (
+                f"there are no probabilities for {listing(map(str, unfilled))}, so only the "
+                "structure is read; `cpt` or `fit` can add them"
+            )
+            self.warnings.insert(0, (warning, self.declared_at(unfilled[0])))
         if self.utilities or model.decision_indices:
             from bnql.formats.decisions import finish
 
@@ -302,12 +320,14 @@ def without_noise(numbers: Array) -> Array:
     return np.where((numbers < 0) & (numbers >= -1e-12), 0.0, numbers)
 
 
-def table_of(child: Variable, parents: Sequence[Variable], written: Entries) -> Cpt:
-    """In a file, a row of zeros is an impossible one."""
+def table_of(child: Variable, parents: Sequence[Variable], written: Entries) -> Node:
+    """In a file, a row of zeros is impossible, and a table of only 0 or only -1 is unfilled."""
     try:
         return Cpt(child, parents, written)
     except RowError:  # looking only now keeps ordinary tables quick
         rows = without_noise(written.floats)
+    if not rows.any() or (rows == -1).all():
+        return Node(child, parents)
     empty = np.asarray(~rows.any(axis=1))
     return Cpt(child, parents, written._replace(floats=rows), impossible=empty)
 

@@ -4,7 +4,7 @@ import re
 
 from bnql.errors import Error, Span
 from bnql.formats.assembly import Assembly, LabelledRow, unsupported
-from bnql.formats.describing import with_property
+from bnql.formats.describing import is_finding, with_property
 from bnql.formats.scanner import C_COMMENTS, VERBATIM, Dialect, Scanner, Token, unexpected
 from bnql.model.description import Description
 from bnql.model.variable import Variable
@@ -95,7 +95,7 @@ def _states(scanner: Scanner, closer: str, expected: str) -> list[Token]:
 
 
 def _read_variable(scanner: Scanner, assembly: Assembly) -> None:
-    name = scanner.name()
+    name = scanner.node_name()
     states: list[Token] = []
     description = Description()
     scanner.expect("{")
@@ -112,6 +112,8 @@ def _read_variable(scanner: Scanner, assembly: Assembly) -> None:
             span, text = scanner.token.span, _property(scanner, "type, property or '}'")
             if fuller := with_property(description, text):
                 description = fuller
+            elif is_finding(text):
+                assembly.pass_over_finding(name.text, span)
             else:
                 assembly.pass_over("properties", span)
     variable = assembly.declare(name, [state.text for state in states])

@@ -44,6 +44,11 @@ def point(text: str) -> tuple[float, float] | None:
     return (found[0], found[1]) if found else None
 
 
+def is_finding(text: str) -> bool:
+    """Whether a BIF or XMLBIF property is JavaBayes's `observed STATE`."""
+    return text.startswith("observed ")
+
+
 def with_property(description: Description, text: str) -> Description | None:
     """After a BIF or XMLBIF property, `key = value`. None if that has no place in it."""
     key, _, value = (one.strip() for one in text.partition("="))

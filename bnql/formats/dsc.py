@@ -22,7 +22,7 @@ def read(text: str, assembly: Assembly) -> None:
     tables = []
     while scanner.token.kind != "end":
         if scanner.accept("node"):
-            name = scanner.name()
+            name = scanner.node_name()
             attributes = Attributes(scanner, name, equals=":=")
             variable = assembly.declare(name, _states(name, attributes))
             assembly.describe(variable, _description(name, attributes), name.span)

@@ -32,7 +32,7 @@ def read(text: str, assembly: Assembly) -> None:
     while scanner.token.kind != "end":
         scanner.accept("discrete")
         if scanner.at("node") or scanner.at("decision"):
-            kind, name = scanner.take().text.lower(), scanner.name()
+            kind, name = scanner.take().text.lower(), scanner.node_name()
             if kind == "decision":
                 decisions[name.text] = name
             attributes = Attributes(scanner, name)
@@ -40,7 +40,7 @@ def read(text: str, assembly: Assembly) -> None:
             assembly.declare(name, states, _scale(assembly, name, attributes, len(states)))
             nodes.append((name, attributes))
         elif scanner.accept("utility"):
-            name = scanner.name()
+            name = scanner.node_name()
             assembly.declare_utility(name.text, name.span)
             nodes.append((name, attributes := Attributes(scanner, name)))
             forbidden[name.text] = next(map(number, attributes.words(FORBIDDEN.lower())), None)
@@ -55,7 +55,7 @@ def read(text: str, assembly: Assembly) -> None:
         elif any(map(scanner.at, _OTHER_KINDS)):
             kind = scanner.take().text.lower()
             scanner.accept("node")
-            raise unsupported(scanner.name(), kind)
+            raise unsupported(scanner.node_name(), kind)
         elif scanner.at("class"):
             hint = "in Hugin, save the model as a flat .net file"
             raise Error("object-oriented networks are not read", hint, scanner.token.span)
@@ -68,6 +68,8 @@ def read(text: str, assembly: Assembly) -> None:
         parents = list(map(assembly.variable, family[1:]))
         if child and name.text in decisions:  # any data is a stored policy, and is passed over
             add_decision(assembly, child, parents, name.span)
+        elif child and not attributes.keys.keys() & {"data", "model_data"}:
+            assembly.add_structure(child, parents, name.span)
         else:
             data, span = _data(assembly, name, attributes), attributes.keys["data"].span
             if software.startswith("aGrUM") and len(parents) > 1 and _first_is_fastest(data):

@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from functools import partial
 
 import numpy as np
 
@@ -15,11 +16,22 @@ from bnql.formats.scanner import C_COMMENTS, Attributes, Dialect, Scanner, Token
 from bnql.model.description import Description
 from bnql.model.scale import Scale, spelled_number
 from bnql.model.variable import Variable, combinations
-from bnql.spelling import spell_name
+from bnql.spelling import listing, spell_name
 
-_DIALECT = Dialect(C_COMMENTS, "(){}=;,")
 _EQUATION = "BNQL does not evaluate equations; in Netica, use Equation To Table"
 _INNERMOST = re.compile(r"\(([^()]*+)\)")
+_ESCAPE = re.compile(r'\\(?:([0-9A-F]{2})|(["\\nrt|])|\n\s*)')
+# A bar is no character: it ends the indentation that a continued line loses.
+_LETTERS = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\", "|": ""}
+
+
+def _character(escape: re.Match[str]) -> str:
+    if escape[1]:
+        return bytes.fromhex(escape[1]).decode("cp1252", errors="replace")
+    return _LETTERS.get(escape[2], "")
+
+
+_DIALECT = Dialect(C_COMMENTS, "(){}=;,", unescape=partial(_ESCAPE.sub, _character))
 
 
 def read(text: str, assembly: Assembly) -> None:
@@ -28,6 +40,7 @@ def read(text: str, assembly: Assembly) -> None:
     scanner.name()
     scanner.expect("{")
     nodes, utilities, room = [], [], MAX_STATES
+    parameters: set[Variable] = set()
     while not scanner.accept("}"):
         if scanner.accept(";"):
             continue
@@ -54,14 +67,43 @@ def read(text: str, assembly: Assembly) -> None:
             child = _declare(assembly, name, attributes, room)
             assembly.describe(child, _description(attributes), name.span)
             nodes.append((name, child, attributes))
+            if key.text.lower() == "param" and not attributes.word("kind"):
+                parameters.add(child)
             room -= child.size
     scanner.accept(";")
     if scanner.token.kind != "end":
         raise unexpected(scanner.token, "the end of the file, after one network")
+    # Netica takes a bare root as uniform, but an unfinished network is left to be fitted.
+    is_unfinished = any(_is_bare(one) and one.words("parents") for _, _, one in nodes)
     for name, child, attributes in nodes:
-        _read_table(assembly, name, child, attributes)
+        _read_table(assembly, name, child, attributes, is_unfinished or child in parameters)
     for name, attributes in utilities:
         _read_utility(assembly, name, attributes)
+    _warn_of_stale_tables(assembly, [*((name, one) for name, _, one in nodes), *utilities])
+
+
+def _has_table(attributes: Attributes) -> bool:
+    is_policy = attributes.word("kind") == "decision"
+    return not is_policy and bool(attributes.keys.keys() & {"probs", "functable"})
+
+
+def _is_bare(attributes: Attributes) -> bool:
+    return attributes.word("kind") != "decision" and not _has_table(attributes)
+
+
+def _warn_of_stale_tables(assembly: Assembly, nodes: list[tuple[Token, Attributes]]) -> None:
+    stale = [name for name, one in nodes if one.word("eqndirty") == "true" and _has_table(one)]
+    if stale:
+        warning = (
+            f"Netica marks the table of {listing(spell_name(name.text) for name in stale)} as "
+            "not built from a current equation (EqnDirty); the saved table is used"
+        )
+        assembly.warnings.insert(0, (warning, stale[0].span))
+
+
+def _titles(attributes: Attributes) -> list[str]:
+    """They may become names, which take one line."""
+    return [re.sub(r"[\n\r\t]+", " ", title) for title in attributes.places("statetitles")]
 
 
 def _description(attributes: Attributes) -> Description:
@@ -94,7 +136,7 @@ def _declare(assembly: Assembly, name: Token, attributes: Attributes, room: int)
         scale = scale_of(levels, as_intervals=True)
     except Error as error:
         raise error.at(attributes.keys["levels"].span) from None
-    titles = attributes.places("statetitles")
+    titles = _titles(attributes)
     if any(titles[len(scale) :]):
         raise Error(f"the node {name} has more titles than intervals", span=name.span)
     states = [state.text for state in attributes.words("states")]
@@ -105,7 +147,7 @@ def _states(name: Token, attributes: Attributes, room: int) -> list[str]:
     """A state without a name goes by its title, or else its level, or else its number."""
     if states := attributes.words("states"):
         return [state.text for state in states]
-    titles, levels = attributes.places("statetitles"), attributes.places("levels")
+    titles, levels = _titles(attributes), attributes.places("levels")
     count = len(levels) or len(titles)
     for word in attributes.words("numstates"):
         if not (word.text.isdecimal() and len(word.text) < 10 and 0 < int(word.text) <= room):
@@ -122,7 +164,9 @@ def _states(name: Token, attributes: Attributes, room: int) -> list[str]:
     return numbers
 
 
-def _read_table(assembly: Assembly, name: Token, child: Variable, attributes: Attributes) -> None:
+def _read_table(
+    assembly: Assembly, name: Token, child: Variable, attributes: Attributes, may_stay_bare: bool
+) -> None:
     parents = [assembly.variable(parent) for parent in attributes.words("parents")]
     keys = attributes.keys
     if attributes.word("kind") == "decision":  # any table is a stored policy, and is passed over
@@ -139,13 +183,14 @@ def _read_table(assembly: Assembly, name: Token, child: Variable, attributes: At
         ]
         row_span = attributes.row_span("functable", len(results))
         assembly.add_function(child, parents, results, keys["functable"].span, row_span)
-    elif parents or "equation" in keys:
-        raise Error(f"{child} has no table", _EQUATION if "equation" in keys else None, name.span)
+    elif "equation" in keys:
+        raise Error(f"{child} has no table", _EQUATION, name.span)
+    elif may_stay_bare:
+        assembly.add_structure(child, parents, name.span)
     else:
         assembly.add_flat(child, [], np.full(child.size, 1 / child.size), name.span)
-    for key in sorted(keys.keys() & {"evidence", "likelihood"}):
-        warning = f"the finding that was saved for {child} is not loaded; `observe` can set it"
-        assembly.warnings.append((warning, keys[key].span))
+    if finding := keys.get("evidence") or keys.get("likelihood") or keys.get("value"):
+        assembly.pass_over_finding(name.text, finding.span)
 
 
 def _read_utility(assembly: Assembly, name: Token, attributes: Attributes) -> None:

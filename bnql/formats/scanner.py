@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from copy import copy
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ C_COMMENTS = r"//[^\n]*+|/\*.*?\*/"
 ESCAPED = r'(?>(?:[^"\\]++|\\.)*)'
 VERBATIM = r'[^"]*+'
 _ESCAPE = re.compile(r'\\(?:(["\\])|\n\s*)')
+_ARGUMENTS = re.compile(r'\((?:[^(){}|;"\n]++|\([^(){}|;"\n]*+\))*+\)\w*+')
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 
@@ -30,13 +32,22 @@ class Token(NamedTuple):
 
 
 class Dialect:
-    def __init__(self, comments: str, signs: str, string: str = ESCAPED) -> None:
+    def __init__(
+        self,
+        comments: str,
+        signs: str,
+        string: str = ESCAPED,
+        unescape: Callable[[str], str] | None = None,
+    ) -> None:
+        """`unescape` reads the strings of a format that has escapes of its own."""
         # Each first branch is a quicker way to the same match, where no comment can start.
         letters = rf'[^\s"/%{re.escape(signs)}]++'
         word = rf"{letters}(?![/%])|(?>(?:{letters}|(?!{comments})[/%])+)"
         gap = rf"\s*+(?:(?![/%])|(?>(?:(?:{comments})\s*+)*))"
         token = rf'(?P<word>{word})|"(?P<string>{string})"|(?P<sign>.)|(?P<end>)'
         self.escapes = string != VERBATIM
+        self.unescape_name = unescape or partial(_ESCAPE.sub, r"\1")
+        self.unescape_text = unescape or unescaped
         self.token = re.compile(rf"{gap}(?:{token})", re.DOTALL)
         self.comment = re.compile(comments, re.DOTALL)
         self.string_or_comment = rf'(?s)"(?:{string})"|(?P<comment>{comments})'
@@ -81,7 +92,7 @@ class Scanner:
         kind = match.lastgroup
         text = match[kind]
         if kind == "string" and self.dialect.escapes:
-            text = _ESCAPE.sub(r"\1", text)
+            text = self.dialect.unescape_name(text)
         self.token = Token(text, kind, match.span(kind))
         self.position = position  # just after the last token taken
         self._after = match.end()
@@ -109,6 +120,13 @@ class Scanner:
             raise unexpected(self.token, wanted)
         return self.take()
 
+    def node_name(self, wanted: str = "a name") -> Token:
+        """A name, with any arguments that touch it, as in UnBBayes's `A(p,q)`."""
+        name = self.name(wanted)
+        if name.kind == "word" and (arguments := self.match(_ARGUMENTS)):
+            return Token(name.text + arguments[0], "word", (name.span[0], arguments.end()))
+        return name
+
     def names(self, closer: str, separators: str = ",") -> list[Token]:
         """The names up to a closing sign, which is taken too. Separators are optional."""
         return [name for group in self.name_groups(closer, separators) for name in group]
@@ -131,7 +149,11 @@ class Scanner:
     def family(self) -> list[Token]:
         """`( child | parents )`, where the bar is just another separator."""
         self.expect("(")
-        return [self.name("a variable"), *self.names(")", ",|")]
+        names = [self.node_name("a variable")]
+        while not self.accept(")"):
+            if not (self.accept(",") or self.accept("|")):
+                names.append(self.node_name("a name or ')'"))
+        return names
 
     def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """Take a stretch of raw text, if it matches."""
@@ -236,7 +258,7 @@ class Attributes:
         if scanner is None or (token := scanner.take()).kind != "string" or not scanner.at(";"):
             return None
         self.unread.pop(key, None)
-        return unescaped(scanner.text[slice(*token.span)])
+        return scanner.dialect.unescape_text(scanner.text[slice(*token.span)])
 
     def point(self, key: str) -> tuple[float, float] | None:
         """Likewise, a value that is two numbers."""

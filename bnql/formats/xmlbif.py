@@ -7,7 +7,7 @@ from bnql.errors import Error, Span
 from bnql.formats import xml_tree
 from bnql.formats.assembly import Assembly, unsupported
 from bnql.formats.decisions import FORBIDDEN, add_decision, add_utility
-from bnql.formats.describing import properties, with_property
+from bnql.formats.describing import is_finding, properties, with_property
 from bnql.formats.export import Export
 from bnql.formats.scanner import number
 from bnql.model.description import Description
@@ -26,7 +26,10 @@ def read(text: str, assembly: Assembly) -> None:
     for variable in network.all("variable"):
         name = variable.one("name").token()
         kind = _kind(variable)
-        variable.allow_only("name", "type", "outcome", "value", "property")
+        variable.allow_only("name", "type", "outcome", "value", "property", "obs")
+        for finding in filter(_is_finding, variable.children):
+            finding.is_read = True
+            assembly.pass_over_finding(name.text, finding.span)
         states = [state.token().text for state in variable.all("outcome", "value")]
         if kind == "utility":  # whose one outcome is a dummy
             assembly.declare_utility(name.text, name.span)
@@ -50,6 +53,9 @@ def read(text: str, assembly: Assembly) -> None:
         if name.text in decisions:  # any table is a stored policy, and is passed over
             add_decision(assembly, child, parents, name.span)
             continue
+        if not definition.all("table"):
+            assembly.add_structure(child, parents, name.span)
+            continue
         table = definition.one("table")
         # In version 0.2 the child changes slowest. Its files seldom say which version they are.
         is_old = {"0.2": True, "0.3": False}.get(version, definition.tag == "probability")
@@ -71,6 +77,12 @@ def _kind(variable: xml_tree.Element) -> str:
     if len(kinds) > 1:
         raise Error(f"{name} is both a decision and a utility", span=name.span)
     return next(iter(kinds), "")
+
+
+def _is_finding(element: xml_tree.Element) -> bool:
+    """AIspace saves one as <OBS>, and JavaBayes as a property."""
+    text = element.token().text
+    return bool(text) if element.tag == "obs" else element.tag == "property" and is_finding(text)
 
 
 def _forbidden(utility: xml_tree.Element) -> float | None:

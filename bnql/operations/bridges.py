@@ -118,9 +118,6 @@ def from_pyagrum(network: Any, tell: Tell, limits: Limits | None = None) -> Mode
         require_table_size(axes)
         parents = [one for one in reversed(axes) if one is not child]
         values = _reordered(_pyagrum_values(cpt), axes, [*parents, child])
-        if not values.any():
-            hint = "fill it in pyAgrum first"
-            raise Error(f"the table of {child} has no numbers yet", hint)
         assembly.add_flat(child, parents, values, _NOWHERE)
     for node in sorted(set(every).difference(nodes)):
         _take_utility(assembly, network.variable(node), network.utility(node))

@@ -20,6 +20,7 @@ from bnql.formats.networks import (
 )
 from bnql.model.entries import Entries
 from bnql.model.network import Model
+from bnql.model.node_names import without_numbers
 from bnql.model.nodes.table import Cpt
 from bnql.model.timed import Timed
 from bnql.solver.limits import Limits
@@ -50,8 +51,11 @@ def accepted(
 ) -> Model:
     """Its model, once no impossible row can occur and the warnings are told."""
     model = assembly.model
-    if model.has_impossible_rows and (
-        error := _reachable_row(Solver(model, limits or Limits(None, None)))
+    # Where numbers are missing, the questions that reach an impossible row check it.
+    if (
+        model.has_impossible_rows
+        and not without_numbers(model)
+        and (error := _reachable_row(Solver(model, limits or Limits(None, None))))
     ):
         error.hint = "a row of zeros or @imposs is for parent states that cannot occur; fill it in"
         if source:

@@ -79,6 +79,23 @@ def test_a_dsc_node_may_be_called_default(edited):
     assert session.posterior("default")["a0"] == approx(0.25)
 
 
+@pytest.mark.parametrize("name", ["small.net", "small.dsc", "labelled.bif"])
+@pytest.mark.parametrize("new", ["A(p,q)", "A(f(p), q)"])
+def test_a_name_may_have_arguments(name, new):
+    text = re.sub(r"\bA\b", new, (FOLDER / name).read_text())
+    session = bnql.loads(re.sub(r"\bB\b", "B()", text), format=Path(name).suffix)
+    assert list(session.variables) == [new, "B()", "C"]
+    assert joint_of(session) == approx(JOINT)
+
+
+def test_netica_escapes():
+    titles = r'statetitles = ("caf\E9", "two\nlines");'
+    note = r'comment = "\80 5 \\E9 \"a\"' + '\\\n\t\t\\|  b | c";'
+    session = bnql.loads(f"bnet N {{ node A {{ {titles} {note} }}; }};", format="dne")
+    assert session.variables == {"A": ("café", "two lines")}
+    assert session.workspace.model.descriptions[0].note == '€ 5 \\E9 "a"  b | c'
+
+
 def test_a_variable_with_one_state(edited):
     more = 'node U { states = ("only"); } potential (U | C) { data = ((1) (1)); }\nnode C'
     assert edited("small.net", "node C", more).posterior("U")["only"] == 1
@@ -192,7 +209,7 @@ NAMED_UAI = "BAYES 3 2 3 2 3\n1 0 # A\n1 1 # B\n3 0 1 2 # C\n2 0.25 0.75 3 0.5 0
 def test_uai_with_pyagrums_comments_must_state_its_order(fastest, rows):
     text = NAMED_UAI + " ".join(f"{p} {1 - p}" for p in rows.ravel())
     line = f"# {fastest} parent fastest"
-    with pytest.raises(bnql.Error, match="6:.*variable 2 can be read in two ways") as caught:
+    with pytest.raises(bnql.Error, match=r"6:.*variable 2 can be read in two ways") as caught:
         bnql.loads(text, format="uai")
     assert line in caught.value.hint
     assert joint_of(bnql.loads(f"{line}\n{text}", format="uai")) == approx(JOINT)
