@@ -102,7 +102,8 @@ def test_random_models_keep_their_joint(tmp_path, suffix, rng):
     oracle = Oracle(
         rng, gates=True, factors=suffix in (".bnql", ".uai") and rng.random() < 0.5, most=5
     )
-    if oracle.total([]):
+    is_held = suffix != ".xdsl" or min(map(len, oracle.states.values())) > 1
+    if is_held and oracle.total([]):
         session_of(oracle.source).save(tmp_path / f"model{suffix}")
         loaded = bnql.load(tmp_path / f"model{suffix}")
         expected = list(oracle.posterior(oracle.names, []).values())
@@ -170,6 +171,12 @@ def test_pyagrum_opens_only_the_xdsl_that_it_reads_rightly(tmp_path):
         session_of(AB + "var C; cpt C | A, B { y, n: 1; else: 0 }").save(path)
     with pytest.raises(gum.GumException):
         gum.loadBN(str(path))
+
+
+@pytest.mark.parametrize("more", ["var C; cpt C | A, B { y, n: 1; else: 0 }", "factor A { *: 2 }"])
+def test_uai_that_pyagrum_would_misread_is_said(more):
+    with pytest.warns(bnql.Warning, match="pyAgrum will silently misread"):
+        session_of(AB + more).dumps("uai")
 
 
 def wide_gate(causes, **limits):
