@@ -30,6 +30,7 @@ COLUMNS = {
 LABELS = ["a", "a", "a", "b", "b", "b"] * 10
 
 
+@pytest.mark.filterwarnings("ignore:no value of")
 @parametrize_with_checks([Classifier(method="tan")])
 def test_the_estimator_checks_pass(estimator, check):
     check(estimator)
@@ -62,7 +63,8 @@ def test_any_table_gives_what_learn_gives(X):
 def test_an_unseen_value_is_a_blank():
     fitted = Classifier(method="naive").fit(pd.DataFrame(COLUMNS), LABELS)
     rows = [["pink", "big", 9, "maybe"], [None] * 4, ["pink", 0.1, 9, True], [None, -5, None, True]]
-    chances = fitted.predict_proba(pd.DataFrame(rows, columns=list(COLUMNS)))
+    with pytest.warns(bnql.Warning, match="no value of co"):
+        chances = fitted.predict_proba(pd.DataFrame(rows, columns=list(COLUMNS)))
     assert chances[:2] == pytest.approx(0.5)
     assert chances[2] == pytest.approx(chances[3]) and chances[2, 0] > 0.9
 

@@ -60,7 +60,7 @@ def _warn_of_lost_states(cases: Cases, request: Request) -> None:
 
 def _aligned(columns: Mapping[Any, Any]) -> Mapping[Any, Any]:
     """Pair the cells of pandas Series by their labels, in the order in which those turn up."""
-    indexes = [one.index for one in columns.values() if hasattr(one, "reindex")]
+    indexes = [one.index for one in columns.values() if hasattr(one, "iloc")]
     if all(index.equals(indexes[0]) for index in indexes[1:]):
         return columns
     if len(indexes) < len(columns) or not all(index.is_unique for index in indexes):

@@ -38,7 +38,7 @@ def compelled(graph: Graph, known: Arcs) -> Arcs:
             not sure[parent] <= linked[child]
             or any(parent in sure[one] for one in sure[child])
             or any(
-                other not in linked[one]
+                other not in linked[one] and one not in graph[parent]
                 for one, other in permutations(sure[child] & linked[parent], 2)
             )
             or any(

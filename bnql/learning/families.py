@@ -152,7 +152,7 @@ class FittedFamily:
                 exact = np.where(is_same, old.exact_rows(), as_typed(written.floats))
                 written = Entries(written.floats, exact)
         cases = tidy_cases(self.prior_counts.sum(axis=1) + counts.sum(axis=1) * ~kept)
-        is_known = np.where(kept, self._has_cases, self._settings.records_cases) & (cases > 0)
+        is_known = (self._has_cases | ~kept) & (cases > 0) & self._settings.records_cases
         cases = np.where(is_known, cases, np.nan)
         table = Cpt(old.child, old.parents, written, self.allowed, self.impossible, cases)
         table.origin = old.origin | {NUMBERS} if self.informed.any() else old.origin

@@ -88,7 +88,7 @@ def with_tree(start: Graph, allowed: Allowed, gains: Array, members: Sequence[in
     ]
     is_open = np.array(may_add, bool).reshape(count, count) & (offers > 0)
     # Whole numbers make ties exact, and leave room for a slight wish for early roots.
-    offers = np.ceil(offers / offers.max(initial=1e-300) * 2.0**28) * (count + 1)
+    offers = np.ceil(offers.clip(0) / offers.max(initial=1e-300) * 2.0**28) * (count + 1)
     offers = np.column_stack([np.where(is_open, offers, -np.inf), np.arange(count, 0, -1)])
     place = {member: at for at, member in enumerate(members)}
     for at, child in enumerate(members):

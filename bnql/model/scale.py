@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -61,13 +62,13 @@ class _Line:
         raise NotImplementedError
 
     def locate_one(self, number: float) -> int:
-        if not math.isfinite(number):
-            return NOT_A_NUMBER if math.isnan(number) else NO_STATE
+        if math.isnan(number):
+            return NOT_A_NUMBER
         cuts, codes = self._pieces
-        return codes[bisect_right(cuts, number)]
+        return codes[bisect_right(cuts, min(number, sys.float_info.max))]
 
     def locate(self, numbers: Array) -> Array:
-        """Each number's state, or NOT_A_NUMBER, NO_STATE or TWO_STATES. No state holds infinity."""
+        """Each number's state, or NOT_A_NUMBER, NO_STATE or TWO_STATES."""
         numbers = np.asarray(numbers)
         cuts, codes = np.array(self._pieces[0]), np.array(self._pieces[1], dtype=np.int32)
         if numbers.dtype.kind == "f" and numbers.dtype.itemsize < 8:
@@ -82,8 +83,9 @@ class _Line:
         else:
             pieces = np.searchsorted(cuts, numbers, side="right")
         positions = np.asarray(codes.take(pieces))
-        if (odd := ~np.isfinite(numbers)).any():
-            positions[odd] = np.where(np.isnan(numbers[odd]), NOT_A_NUMBER, NO_STATE)
+        if (odd := ~(numbers < math.inf)).any():
+            top = self.locate_one(math.inf)  # an open tail holds infinity
+            positions[odd] = np.where(np.isnan(numbers[odd]), NOT_A_NUMBER, top)
         return positions
 
 

@@ -21,6 +21,8 @@ def is_missing(value: object) -> bool:
 
 
 def _as_number(value: object) -> float | None:
+    if isinstance(value, np.floating) and np.isinf(value):
+        return float(value)
     if isinstance(value, str | np.floating):  # a float32 is the decimal that it shows
         return spelled_number(str(value))
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):

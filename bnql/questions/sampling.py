@@ -12,6 +12,7 @@ from bnql.engine.running.drawing import draw_cumulative, random_states
 from bnql.solver.clash import require_possible
 from bnql.solver.evidence import Evidence
 from bnql.solver.goal import Goal, Options
+from bnql.solver.preparing import require_known_effects
 from bnql.solver.rows.cases import Cases
 from bnql.solver.solver import Solver
 
@@ -24,6 +25,7 @@ def samples(solver: Solver, evidence: Evidence, count: int, seed: int | None) ->
     model, generator = solver.model, np.random.default_rng(seed)
     model.require_numbers(set(range(len(model.variables))) - evidence.forced)
     solver.require_unreached(evidence, range(len(model.variables)))
+    require_known_effects(tuple(range(len(model.variables))), evidence, ())
     job = solver.job(_DRAW, (), evidence, Options())
     run, plan = solver.run(job), job.prepared.plan
     require_possible(solver, evidence, run[plan.outputs[0]])

@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 
 from bnql.arrays import Scope
-from bnql.engine.costs import Costs
+from bnql.engine.costs import WHEN_INTERPRETED, Costs
 from bnql.engine.plan import Plan
 from bnql.engine.planning.planner import make_plan, quick_plan, search, worth
 from bnql.engine.planning.simplify import simplify
@@ -54,7 +54,9 @@ def prepare(
     limits: Limits,
     earlier: Outline | None = None,
 ) -> Prepared:
-    model, fixed, costs = evidence.model, evidence.fixed, limits.costs
+    model, fixed = evidence.model, evidence.fixed
+    # States are drawn in the plan's order, and a seed must give the same rows on every build.
+    costs = WHEN_INTERPRETED if goal.draws else limits.costs
     order, unpruned, exact = options
     if limits.time_limit is not None:
         pulse()

@@ -114,7 +114,7 @@ def test_fit_keeps_what_was_declared_on_purpose():
     assert session.query("P(B=n | A=y)").value == 0
     assert session.query("P(A=y)").value == approx(2.6 / 5)
     assert session.fit(rows, only="Child", prior=2).fitted == ["Child"]
-    assert session.query("P(Child=y | A=y)").value == approx(4 * 0.45 / 6)
+    assert session.query("P(Child=y | A=y)").value == approx(4 * 0.9 / 6)
     for column, clash in (("B", "A=n and B=y"), ("Rule", "Rule=y")):
         with pytest.raises(bnql.Error, match=f"row 3 .* rule out .*{clash}"):
             session.fit(rows | {column: list("yyy")})

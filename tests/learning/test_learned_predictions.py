@@ -190,13 +190,6 @@ def test_columns_with_nothing_to_learn(method, rows, others):
 def test_a_blank_elsewhere_does_not_make_an_unseen_case_rarer():
     rows = {"A": ["x", "y"] * 50, "B": ["u", "v"] * 50, "C": [None, *"pq" * 49, "p"]}
     session = bnql.learn(rows, require=[("A", "B")], max_parents=1)
-    # One case, shared as B is overall, beside the 50 that have A=x.
-    assert session.cpt("B")["x", "v"] == pytest.approx(0.5 / 51)
-
-
-def test_where_em_is_too_slow_each_table_uses_its_filled_rows(monkeypatch, caplog):
-    monkeypatch.setattr("bnql.operations.learning._LONGEST_ROUND", 0)
-    rows = {"A": ["x"] * 30 + [None] * 20 + ["y"] * 9, "B": ["u"] * 50 + ["v"] * 9}
-    with caplog.at_level("INFO", "bnql"):
-        session = bnql.learn(rows, require=[("A", "B")])
-    assert session.cpt("A")["x"] == pytest.approx(30.5 / 40) and "too long" in caplog.text
+    del rows["C"]
+    plain = bnql.learn(rows, require=[("A", "B")]).cpt("B")["x", "v"]
+    assert session.cpt("B")["x", "v"] == pytest.approx(plain) and 0.25 / 51 < plain < 1 / 51

@@ -128,11 +128,12 @@ def marginal(world, joint, name):
 
 def predicted_row_by_row(session, target, rows):
     """As a file is, whose batches may be any size."""
+    from bnql.data.settings import Reading
     from bnql.operations import actions, scoring, timing
 
     workspace = session.workspace
     targets = [timing.row_names(workspace.model).variable(target)]
-    scorer = scoring.RowScorer(workspace, targets, False, lambda *told: None, "id")
+    scorer = scoring.RowScorer(workspace, targets, Reading(by="id"), lambda *told: None)
     cases, _ = actions.all_cases(workspace, columns_of(rows), scorer.request)
     return np.concatenate([scorer(one, np.arange(one.count))[0] for one in cases.chunks(2)])
 
