@@ -15,7 +15,7 @@ from bnql.answers.verdict import Verdict
 from bnql.errors import AssertionFailed, Error, ImpossibleEvidence, TooExpensive, Warning
 from bnql.session import Session, from_pgmpy, from_pyagrum, learn, load, loads
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 
 __all__ = [
     "Answer",

@@ -31,7 +31,7 @@ class Files(Base):
         from bnql.language.saving import tell_left_out
 
         text = dumps_network(self.workspace.solver, format, warn)
-        tell_left_out(self.workspace, warn)
+        tell_left_out(self.workspace, format, warn)
         return text
 
     def _loads(self, text: str, format: str) -> None:

@@ -11,6 +11,7 @@ from bnql.formats.networks import assemble, network_source, require_writable
 from bnql.model.description import Description
 from bnql.model.network import Model
 from bnql.model.node_names import base_name, node_variables
+from bnql.model.nodes.table import Cpt
 from bnql.operations.networks import write_network
 from bnql.solver.workspace import Workspace
 from bnql.spelling import abridged, listing, quote
@@ -24,10 +25,13 @@ def save(workspace: Workspace, path: Path, tell: Tell) -> None:
     old = replaced_by(path)
     title = _require_only_a_model(old, workspace.model) if old and old.stat().st_size else None
     write_network(workspace.solver, path, tell, title)
-    tell_left_out(workspace, tell)
+    tell_left_out(workspace, extension(path), tell)
 
 
-def tell_left_out(workspace: Workspace, tell: Tell) -> None:
+def tell_left_out(workspace: Workspace, format: str, tell: Tell) -> None:
+    tables = (one for one in workspace.model.tables if isinstance(one, Cpt))
+    if format.lower().lstrip(".") != "bnql" and any(t.origin or t.cases is not None for t in tables):
+        tell("notice", "only .bnql keeps the cases behind each row, and which arcs were learned")
     if observed := list(map(str, workspace.observations)):
         tell("notice", f"the observations are left out of what is saved: {abridged(observed)}")
 
