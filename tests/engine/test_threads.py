@@ -5,6 +5,8 @@ import sys
 
 # In a process of its own, where numpy's is the only BLAS.
 CODE = """
+import time
+from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 from bnql.learning.choosing import learn_network
@@ -16,14 +18,18 @@ def require(count):
 threadpool_limits(2)
 learn_network({"a": np.arange(20.0), "b": np.arange(20.0)}, progress=lambda share: require(1))
 require(2)
-first, second = one_blas_thread(), one_blas_thread()
-first.__enter__(), second.__enter__()
-first.__exit__(None, None, None)
-require(1)
-second.__exit__(KeyError, KeyError(), None)
+
+def enter_and_leave(number):
+    with one_blas_thread():
+        time.sleep(number % 3 / 1000)
+
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(enter_and_leave, range(300)))
 require(2)
+threadpool_limits(1)  # which the host must still be able to do
+require(1)
 """
 
 
-def test_the_last_to_leave_restores_the_threads():
+def test_the_hosts_threads_are_restored():
     subprocess.run([sys.executable, "-c", CODE], check=True)

@@ -6,30 +6,24 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
-_lock, _holders, _counts = Lock(), set[object](), dict[Any, int]()
+_limiting = Lock()
 
 
 @cache
-def _libraries() -> list[Any]:
+def _controller() -> Any:
     from threadpoolctl import ThreadpoolController
 
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The setting is the whole process's, so the last thread to leave puts it back."""
-    holder = object()
-    try:
-        with _lock:
-            for library in () if _holders else _libraries():
-                _counts[library] = library.get_num_threads()
-                library.set_num_threads(1)
-            _holders.add(holder)
+    """The setting is the whole process's, and only the thread that made it can put it back."""
+    if not _limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        with _controller().limit(limits=1):
+            yield
     finally:
-        with _lock:
-            _holders.discard(holder)
-            while _counts and not _holders:
-                library, count = _counts.popitem()
-                library.set_num_threads(count)
+        _limiting.release()
