@@ -8,10 +8,14 @@ from itertools import pairwise
 
 from bnql.errors import Error
 from bnql.language import syntax
+from bnql.model.network import Model
 from bnql.model.scale import Intervals, Scale, Values, spelled_number
 from bnql.spelling import spell_name, spell_number
 
-MOST_IN_A_RUN = 100_000
+# A few characters can stand for any number of states, so `to` has limits.
+MOST_IN_RUNS = 100_000  # of one variable
+MOST_IN_MODEL = 2_000_000
+_FEW = 1000  # so many are made without counting the model's
 _WHOLE = re.compile(r"[-+]?[0-9]{1,15}")
 
 Ends = tuple[float, float]
@@ -31,9 +35,15 @@ def number(word: syntax.Name, hint: str = "write a number such as 10 or -2.5") -
     return value if digits == word.text else float(Decimal(repr(value)).scaleb(-2))
 
 
-def states_and_scale(declared: Sequence[syntax.Declared]) -> tuple[list[str], Scale | None]:
+def states_and_scale(
+    declared: Sequence[syntax.Declared] | None, model: Model, variables: int
+) -> tuple[list[str], Scale | None]:
+    """For so many variables that are to join the model."""
+    if not declared:
+        return ["0", "1"], None
     if all(isinstance(one, syntax.Name) and not is_interval(one) for one in declared):
         return [one.text for one in declared if isinstance(one, syntax.Name)], None
+    _require_room(declared, model, variables)
     pairs = [pair for one in declared for pair in _pairs(one)]
     states, words = [state.text for state, _ in pairs], [word for _, word in pairs]
     if any(map(is_interval, words)):
@@ -50,6 +60,11 @@ def _pairs(one: syntax.Declared) -> list[tuple[syntax.Name, syntax.Name]]:
         return [(one, one)]
     if isinstance(one, syntax.Scaled):
         return [(one.state, one.numbers)]
+    states = [syntax.Name(str(value), False, one.span) for value in _run(one)]
+    return list(zip(states, states))
+
+
+def _run(one: syntax.Run) -> range:
     for end in (one.first, one.last):
         if end.quoted or not _WHOLE.fullmatch(end.text):
             raise Error(
@@ -58,15 +73,21 @@ def _pairs(one: syntax.Declared) -> list[tuple[syntax.Name, syntax.Name]]:
                 end.span,
             )
     first, last = int(one.first.text), int(one.last.text)
-    span, step = one.span, 1 if first <= last else -1
-    if abs(last - first) >= MOST_IN_A_RUN:
-        raise Error(
-            f"this would make {abs(last - first) + 1:,} states; the limit is {MOST_IN_A_RUN:,}",
-            "use intervals, as in {0..1000, 1000..}",
-            span,
-        )
-    states = [syntax.Name(str(value), False, span) for value in range(first, last + step, step)]
-    return list(zip(states, states))
+    step = 1 if first <= last else -1
+    return range(first, last + step, step)
+
+
+def _require_room(declared: Sequence[syntax.Declared], model: Model, variables: int) -> None:
+    count, hint = 0, "use intervals, as in {0..1000, 1000..}"
+    for one in declared:
+        if isinstance(one, syntax.Run) and (count := count + len(_run(one))) > MOST_IN_RUNS:
+            message = f"this would make {count:,} states; the limit is {MOST_IN_RUNS:,}"
+            raise Error(message, hint, one.span)
+    if (made := count * variables) > _FEW:
+        total = made + sum([variable.size for variable in model.variables])
+        if total > MOST_IN_MODEL:
+            message = f"the model would have {total:,} states; the limit is {MOST_IN_MODEL:,}"
+            raise Error(message, hint)
 
 
 def _ends(word: syntax.Name) -> Ends:

@@ -141,6 +141,9 @@ def test_answers_hold_in_copies_and_saved_models(question, expected):
         ("var X {a: 1e999}", "out of range"),
         ("var X {1 to 2.5}", "whole number"),
         ("var X {1 to 1000000000}", "the limit is"),
+        ("var X {1 to 60000, 60001 to 120000}", "120,000 states; the limit is 100,000"),
+        ("decision X {1 to 60000, -1 to -60000}", "120,000 states; the limit is 100,000"),
+        (f"var {', '.join('ABCDEFGHIJKLMNOPQRSTU')} {{1 to 100000}}", "the limit is 2,000,000"),
         ("var Dose {low: 1, high: 2, same: 3}", "already has these states"),
     ],
 )

@@ -56,7 +56,7 @@ class Choice(NamedTuple):
     def run(self, context: Context) -> None:
         model = context.model
         known = names.variables(model, self.known or ())
-        options, scale = states_and_scale(self.options) if self.options else (["0", "1"], None)
+        options, scale = states_and_scale(self.options, model, len(self.decisions))
         for name in self.decisions:
             old = model.by_name.get(name.text)
             knew = model.parents[old.index] if old else ()

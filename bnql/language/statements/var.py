@@ -49,7 +49,7 @@ class Var(NamedTuple):
     span: Span
 
     def run(self, context: Context) -> None:
-        states, scale = states_and_scale(self.states) if self.states else (["0", "1"], None)
+        states, scale = states_and_scale(self.states, context.model, len(self.variables))
         for is_timed, group in groupby(self.variables, lambda name: isinstance(name, Stepped)):
             if is_timed:
                 for name in group:
