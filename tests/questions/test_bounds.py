@@ -197,3 +197,9 @@ def test_the_competitions_layouts(command, tmp_path):
         )
     status, printed, told = command("m.uai", "--uai", "PR", "--approximate")
     assert (status, float(printed.split()[1])) == (0, approx(math.log10(26))) and "between" in told
+
+
+def test_a_pass_that_does_not_fit_in_memory_is_left_out():
+    session, logs = spin_glass(np.random.default_rng(0), 12, False, memory=2000, max_cost=3000)
+    best = session.mpe(approximate=True)
+    assert best.log10_weight - 1e-9 <= logs.max() / math.log(10) <= best.log10_weight_upper + 1e-9

@@ -159,9 +159,11 @@ class Closer:
             bounds.offer_upper(log_of(buckets.run(plan, best_shifts, self._costs)[plan.outputs[0]]))
         self._latest = buckets, best_shifts
         plan = buckets.plan(tuple(product.holders), False)
+        if (cost := budget.of_plan(plan)) == math.inf:
+            return None
         each = budget.of_time(self._costs.beam * len(plan.steps))  # for one more path
         width = int(min(max(share / 4 / each, 1), _WIDEST_BEAM))
-        budget.spend(budget.of_plan(plan) + each * width)
+        budget.spend(cost + each * width)
         return beam_states(buckets.run(plan, best_shifts, self._costs), buckets.buckets, width)
 
     def _among_rivals(self, search: StateSearch, power: float, share: float) -> list[int] | None:
@@ -172,7 +174,9 @@ class Closer:
             return None
         (buckets, shifts), variables = self._latest, tuple(product.holders)
         plan = buckets.plan(variables, True, variables)
-        self._budget.spend(self._budget.of_plan(plan))
+        if (cost := self._budget.of_plan(plan)) == math.inf:
+            return None
+        self._budget.spend(cost)
         results = buckets.run(plan, shifts, self._costs).results()[-len(variables) :]
         ceilings = {v: one.logs() * power for v, one in zip(variables, results)}
         search.follow(ceilings, share / 2)
@@ -197,6 +201,8 @@ class Closer:
         if bounds.offer_lower(field.slice(states), states):
             bounds.cut = list(field.cut)
         cost = budget.of_plan(field.plan, False) + budget.of_time(self._costs.shift * field.updates)
+        if cost == math.inf:
+            return
         least = _LOWER_ROUNDS if cost < 2 * share else 1
         count = int(min(max(share / cost, least), _MOST_ROUNDS))
         for bound, floors in islice(field.rounds(states), count):
