@@ -39,15 +39,15 @@ def test_exact_is_refused_before_a_wide_table_becomes_fractions():
     roots = [f"X{number}" for number in range(17)]
     priors = "".join(f"cpt {root} = [0.5, 0.5];" for root in roots)
     names = ", ".join(roots)
-    session = session_of(
-        f"var Y, {names}; {priors} cpt Y | {names} {{ else: [0.3, 0.7] }}", max_cost=1000
-    )
+    source = f"var Y, {names}; {priors} cpt Y | {names} {{ else: [0.3, 0.7] }}"
+    first, second = (session_of(source, max_cost=1000) for _ in range(2))
 
-    def ask():
+    def ask(session):
         with pytest.raises(bnql.TooExpensive):
             session.query("P(Y=1) exact")
 
-    assert peak_bytes(ask) < 1e6
+    ask(first)  # so that no import is measured
+    assert peak_bytes(lambda: ask(second)) < 1e6
 
 
 def test_a_chosen_cost_limit_bounds_all_the_rows_of_a_statement():

@@ -12,6 +12,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -136,12 +137,12 @@ def test_a_dask_cluster_that_loses_a_worker(whole, command):
             == command(*arguments)[:2]
         )
 
-        executor, victim = client.get_executor(pure=False), cluster.workers[0].process.process
+        executor, victim = client.get_executor(pure=False), cluster.workers[0].pid
         submit, count = executor.submit, iter(range(10**6))
 
         def submit_and_kill(*task):
             if next(count) == 30:
-                victim.kill()
+                psutil.Process(victim).kill()
             return submit(*task)
 
         executor.submit = submit_and_kill
