@@ -34,8 +34,8 @@ def time_limit(seconds: float | None) -> Iterator[None]:
     if seconds is None or _DEADLINE.get() is not None:
         yield
         return
-    token = _DEADLINE.set((monotonic() + seconds, seconds))
+    _DEADLINE.set((monotonic() + seconds, seconds))
     try:
         yield
     finally:
-        _DEADLINE.reset(token)
+        _DEADLINE.set(None)

@@ -1,6 +1,5 @@
 """Plans by the shape of their query, within a bounded size."""
 
-from threading import Lock
 from typing import Final, final
 
 from bnql.engine.plan import Plan
@@ -33,10 +32,9 @@ class Outline:
 @final
 class PlanCache:
     def __init__(self, most_bytes: float) -> None:
-        self.entries: dict[object, Prepared] = {}  # oldest first; reading needs no lock
+        self.entries: dict[object, Prepared] = {}  # oldest first
         self._most_bytes = most_bytes
         self._bytes = 0
-        self._lock = Lock()
         self.outlines: dict[object, Outline] = {}  # from earlier versions of the model
         self._outline_bytes = 0
 
@@ -53,16 +51,16 @@ class PlanCache:
         return after
 
     def add(self, key: object, prepared: Prepared) -> Prepared:
-        self._lock.acquire()
-        try:
-            if self._bytes > self._most_bytes:
-                # Halving in one go keeps a plain dict fast.
-                self.entries = dict(list(self.entries.items())[len(self.entries) // 2 + 1 :])
-                self._bytes = sum([_size(one) for one in self.entries.values()])
-            self.entries[key] = prepared
-            self._bytes += _size(prepared)
-        finally:
-            self._lock.release()
+        """It takes no lock, which Ctrl-C could leave held. A race loses at most a few plans."""
+        if prepared.is_cramped or prepared.unmade_fractions:
+            return prepared
+        size = _size(prepared)
+        if self._bytes > self._most_bytes:
+            # Halving in one go keeps a plain dict fast.
+            newer = list(self.entries.copy().items())[len(self.entries) // 2 + 1 :]
+            self.entries, self._bytes = dict(newer), sum([_size(one) for _, one in newer])
+        self.entries[key] = prepared
+        self._bytes += size
         return prepared
 
 

@@ -2,9 +2,9 @@
 
 import math
 import re
-from functools import cached_property
 
 from bnql.engine.costs import DEFAULT_COSTS, Costs
+from bnql.engine.isolation import FREE_MEMORY
 from bnql.engine.running.tasks import Runtime
 from bnql.errors import Error, TooExpensive
 from bnql.spelling import spell_bytes, spell_count
@@ -54,26 +54,30 @@ class Limits:
         self.costs = costs or DEFAULT_COSTS
         self.runtime = runtime or Runtime()
         self._chosen_memory = None if memory is None else parse_memory(memory)
+        self.is_memory_measured = memory is None
         self.chosen_cost = None if max_cost is None else parse_cost(max_cost)
         self.max_cost = self.chosen_cost or DEFAULT_MAX_COST
         # So little work is within both limits, whatever its plan.
         room = _ALWAYS_FITS if self._chosen_memory is None else self._chosen_memory
         self.trivial_operations = float(min(self.max_cost, room // _BYTES_PER_OPERATION, 2**40))
 
-    @cached_property
+    @property
     def memory(self) -> int:
+        """The default is measured once for each statement that needs it."""
         if self._chosen_memory is not None:
             return self._chosen_memory
-        from bnql.solver.free_memory import free_memory
+        if (free := FREE_MEMORY.get()) is None:
+            from bnql.solver.free_memory import free_memory
 
-        return max(free_memory() // 2, _ALWAYS_FITS)
+            FREE_MEMORY.set(free := free_memory())
+        return max(free // 2, _ALWAYS_FITS)
 
     def __reduce__(self) -> tuple[type["Limits"], tuple[object, ...]]:
         # Another machine works out its own default, and has its own runtime.
         return Limits, (self._chosen_memory, self.chosen_cost, None, None, self.time_limit)
 
     def fits(self, size: float) -> bool:
-        return (self._chosen_memory is None and size <= _ALWAYS_FITS) or size <= self.memory
+        return (self.is_memory_measured and size <= _ALWAYS_FITS) or size <= self.memory
 
     def with_costs(self, costs: Costs) -> "Limits":
         return Limits(self._chosen_memory, self.chosen_cost, self.runtime, costs, self.time_limit)

@@ -51,6 +51,7 @@ class Prepared:
         self.is_draft = True
         self.is_hard = False  # a draft whose plan is to depend on the evidence's values too
         self.checked = False  # against the limits, and for missing tables
+        self.is_cramped = False  # by the memory that was free, so it is not kept for later
         self.in_slices = False  # if only one, then to find the best states without keeping all
 
     def adopt(self, forward: Plan) -> None:
@@ -85,8 +86,9 @@ class Prepared:
         most = limits.max_cost / self._slowdown()
         if self.goal.as_declared or not self.plan.runnable or self.plan.operations > most:
             return
-        if fits(self.plan) or self.unmade_fractions:
+        if self.unmade_fractions or fits(self.plan):
             return
+        self.is_cramped = limits.is_memory_measured
         self.in_slices = True
         tuning = costs if self.options.order in (None, "search") else None
         forward = slice_to_fit(self.problem, self.forward, self._complete, fits, most, tuning)

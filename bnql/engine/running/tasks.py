@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
+from bnql.engine.isolation import isolated
 from bnql.engine.pulse import pulse
 from bnql.errors import Error
 
@@ -51,6 +52,7 @@ class _Lacking(NamedTuple):
     worker: str
 
 
+@isolated
 def _perform(token: str, work: Work[Any, Any] | None, task: Any) -> Any:
     if work is not None:
         for old in list(_received)[: 1 - _KEPT_BY_WORKERS]:

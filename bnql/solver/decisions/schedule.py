@@ -237,5 +237,7 @@ def schedule_for(
             one.version != version for one in list(kept.values())[:1]
         ):
             kept.clear()
-        schedule = kept[key] = Schedule(solver, evidence, options, revealed)
+        schedule = Schedule(solver, evidence, options, revealed)
+        if not any(one.is_cramped for one in schedule.prepared):
+            kept[key] = schedule
     return schedule
