@@ -6,6 +6,7 @@ from functools import partial, wraps
 from typing import Any, TypeVar, get_args
 
 from bnql.arguments import NeedsPolicy
+from bnql.engine.isolation import isolated
 from bnql.engine.pulse import time_limit
 from bnql.errors import out_of_memory
 
@@ -50,9 +51,21 @@ def public_methods(owner: Class) -> Class:
     for name, method in inspect.getmembers_static(owner):
         if inspect.isfunction(method) and not name.startswith("_"):
             setattr(owner, name, _with_keywords_shown(_guarded(method)))
-        elif isinstance(method, property):
-            setattr(owner, name, method)
+        elif name == "__copy__":
+            setattr(owner, name, _settled(method))
+        elif isinstance(method, property) and method.fget:
+            setattr(owner, name, method.getter(_settled(method.fget)))
     return owner
+
+
+def _settled(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    @wraps(read)
+    @isolated
+    def settled(self: Any) -> Any:
+        self.workspace.journal.settle()
+        return read(self)
+
+    return settled
 
 
 def _guarded(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -60,10 +73,12 @@ def _guarded(method: Callable[..., Any]) -> Callable[..., Any]:
     # One that takes findings asks a question. Those that take text unroll for themselves.
     asks = method.__code__.co_flags & inspect.CO_VARKEYWORDS and not hasattr(method, "takes_text")
 
+    @isolated
     @wraps(method)
     def guarded(self: Any, *values: Any, **keywords: Any) -> Any:
         try:
             workspace = self.workspace
+            workspace.journal.settle()
             if workspace.model.timed and asks:
                 work = partial(self._ask_unrolled, method, values, keywords)
             elif not is_change and workspace.limits.time_limit is None:

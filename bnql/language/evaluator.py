@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bnql.answers.answer import Answer
+from bnql.engine.isolation import isolated
 from bnql.engine.pulse import pulse, time_limit
 from bnql.errors import Error, Source, Span, Tell, out_of_memory
 from bnql.formats.files import as_path, extension, read_source
@@ -50,6 +51,8 @@ class Evaluator:
         self.is_shared = False  # whether others may use the workspace between two answers
         self.has_files = True
         self.only_declares = False  # whether questions and output are passed over
+        # Called before a statement that may ask, and told whether it surely does.
+        self.before_asking: Callable[[bool], None] | None = None
 
     def run(self, source: Source) -> Iterator[Answer]:
         return self._run(self._parse(source), source)
@@ -57,8 +60,7 @@ class Evaluator:
     def _parse(self, source: Source) -> Sequence[Statement]:
         lark_parser()  # built once, and not on any statement's time
         try:
-            with time_limit(self.workspace.limits.time_limit):
-                return parse(source)
+            return self._timed(partial(parse, source))
         except UnknownStatement as error:
             if error.word in self.workspace.model.by_name:
                 error.offer_question()
@@ -76,7 +78,7 @@ class Evaluator:
         if replacing and any(isinstance(one, Var | VarFrom | Learn) for one in statements):
             self.workspace.replace_model(Model())
         inner = Evaluator(self.workspace, self.tell, (*self.loading, path))
-        inner.only_declares = self.only_declares
+        inner.only_declares, inner.before_asking = self.only_declares, self.before_asking
         if self.only_declares:
             statements = list(filter(_shapes_the_model, statements))
         yield from inner._run(statements, source)
@@ -84,12 +86,11 @@ class Evaluator:
     def load(self, path: Path) -> Iterator[Answer]:
         workspace = self.workspace
         if extension(path) == ".bnql":
-            with workspace.journal.as_one_step():
-                yield from restoring_files(self.run_script(path, replacing=True))
+            script = restoring_files(self.run_script(path, replacing=True))
+            yield from workspace.journal.as_one_step(script)
         else:
             refuse_data(path)
-            with time_limit(workspace.limits.time_limit):
-                model = read_network(path, self.tell, workspace.limits)
+            model = self._timed(partial(read_network, path, self.tell, workspace.limits))
             workspace.step(lambda: workspace.replace_model(model))
         self.tell("info", f"loaded {plural(len(declared(workspace.model)), 'variable')}")
 
@@ -143,8 +144,14 @@ class Evaluator:
     def _run(self, statements: Sequence[Statement], source: Source) -> Iterator[Answer]:
         for statement in statements:
             self.source = source
+            self.workspace.journal.settle()
+            if self.before_asking:
+                is_question = not _shapes_the_model(statement)
+                if is_question or isinstance(statement, Let):
+                    self.before_asking(is_question)
             try:
-                result = self.workspace.step(partial(self._start, statement))
+                start = partial(self._start, statement)
+                result = start() if isinstance(statement, Query) else self.workspace.step(start)
                 if isinstance(result, Answer):
                     yield result
                 elif result is not None:
@@ -193,6 +200,7 @@ class Evaluator:
                 error.offer_question()
             raise error
 
+    @isolated
     def _timed(self, work: Callable[[], Result]) -> Result:
         """The limit never spans a yield, where the caller's own work goes on."""
         if (seconds := self.workspace.limits.time_limit) is None:
@@ -233,10 +241,9 @@ def _shapes_the_model(statement: Statement) -> bool:
 
 def _once_finished(answers: Iterator[Answer]) -> Iterator[Answer]:
     """Hold back a script's answers, so that taking it back can undo nobody else's work."""
-    held = []
+    held: list[Answer] = []
     try:
-        for answer in answers:
-            held.append(answer)
+        held.extend(answers)  # unlike a loop, this cannot be interrupted with the script paused
     except Error:
         yield from held
         raise

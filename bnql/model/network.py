@@ -94,8 +94,9 @@ class Model(Store):
             raise Error(f"there is already a utility {variable}", "choose another name")
         if self.timed or isinstance(variable, Timed):
             require_no_clash(variable, self.by_name, self.lookalikes(variable))
+        self.journal.record(self._pop, variable)
         self._push(variable)
-        self.journal.record(self._pop)
+        self._count(variable, 1)
 
     def lookalikes(self, variable: Variable) -> Iterator[str]:
         """Names without time, among which are all that read as steps of this variable."""
@@ -216,19 +217,18 @@ class Model(Store):
             raise Error("a model with decisions or utilities cannot have factors", "use cpt tables")
         if self.timed:
             require_in_time("a factor", factor.variables)
-        self.factor_potentials.append(factor.potential(exact=False))
-        self.factors.append(factor)
+        self._note_change()
+        self.journal.append(self.factor_potentials, factor.potential(exact=False))
+        self.journal.append(self.factors, factor)
         newcomers = {variable.index for variable in factor.variables} - self.in_factors
+        self.journal.record(self.in_factors.difference_update, newcomers)
         self.in_factors |= newcomers
-        self.journal.record(self._pop_factor, newcomers)
         for variable in factor.variables:
             if variable.index in newcomers and self.tables[variable.index] is None:
                 self._set(variable.index, None, family_of(Node(variable, ()), []), False)
-        self.version += 1
 
     def replace_factors(self, factors: list[Factor]) -> None:
         """By others over the same variables."""
-        self.journal.record(self._set_factors, self.factors)
         self._set_factors(factors)
 
     def parameter(self, name: str) -> Derived:
@@ -259,14 +259,12 @@ class Model(Store):
     def substitute(self, replacements: Replacements) -> None:
         """Put new variables in place of old ones, everywhere. They may trade indices."""
         self._substitute(replacements)
-        self.journal.record(self._substitute, {new: old for old, new in replacements.items()})
 
     def remove(self, variables: Sequence[Variable]) -> Replacements:
         """With their tables. The later variables move up, and what replaces each is returned."""
         dropped = {variable.index for variable in variables}
         self._require_unneeded(variables, dropped)
         if not self.in_factors.isdisjoint(dropped):
-            self.journal.record(self._set_factors, self.factors)
             self._set_factors([f for f in self.factors if f.variables[0].index not in dropped])
         for variable in variables:
             self.drop_table(variable)
@@ -276,9 +274,10 @@ class Model(Store):
         order = sorted(self.variables[first:], key=lambda variable: variable.index in dropped)
         moved = {old: old.altered(at) for at, old in enumerate(order, first) if at != old.index}
         self.substitute(moved)
-        for _ in dropped:
-            self.journal.record(self._push, self.variables[-1])
-            self._pop()
+        for last in reversed(self.variables[-len(dropped) :]):
+            self.journal.record(self._push, last)
+            self._pop(last)
+            self._count(last, -1)
         return moved
 
     def _require_unneeded(self, variables: Sequence[Variable], dropped: set[int]) -> None:

@@ -1,6 +1,7 @@
 """What a model holds, kept in step with the indexes that inference reads."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from bnql.arrays import Scope
 from bnql.engine.potential import Family, Potential
 from bnql.model.description import Description
 from bnql.model.formulas import Derived
-from bnql.model.journal import Journal
+from bnql.model.journal import Journal, Value
 from bnql.model.nodes.decision import Decision
 from bnql.model.nodes.factor import Factor
 from bnql.model.nodes.node import Node
@@ -17,6 +18,9 @@ from bnql.model.timed import Timed, apparent_base
 from bnql.model.variable import Replacements, Variable
 
 _NO_NUMBERS = np.ones(())
+
+# A variable's index, table and family, and whether it lacks numbers.
+Placing = tuple[int, Node | None, Family, bool]
 
 
 def family_of(node: Node, potentials: list[Potential] | None) -> Family:
@@ -31,7 +35,10 @@ def bare_family(variable: Variable) -> Family:
 
 
 class Store:
-    """It checks nothing: `Model` does. The methods that serve as inverses record nothing."""
+    """It checks nothing: `Model` does.
+
+    `_push`, `_pop`, `_place` and `_swap` serve as inverses: see `Journal.record`.
+    """
 
     def __init__(self) -> None:
         self.journal = Journal()  # a workspace puts its own here
@@ -69,34 +76,34 @@ class Store:
         return self._states
 
     def _push(self, variable: Variable) -> None:
-        index, size = variable.index, variable.size
+        index = variable.index
         self.by_name[variable.name] = variable
-        self.variables.append(variable)
-        self.tables.append(None)
-        self.parents.append(())
-        self.children.append(set())
-        self.families.append(bare_family(variable))
-        self.sizes[index] = size
+        self.variables[index:] = [variable]
+        self.tables[index:] = [None]
+        self.parents[index:] = [()]
+        self.children[index:] = [set()]
+        self.families[index:] = [bare_family(variable)]
+        self.sizes[index] = variable.size
         self.incomplete.add(index)
-        self._count(variable, 1)
         self._states = None
         self.version += 1
 
-    def _pop(self) -> None:
+    def _pop(self, variable: Variable) -> None:
         """The last variable, which has no table and no children."""
-        variable = self.variables.pop()
-        del self.by_name[variable.name], self.sizes[variable.index]
-        del self.tables[-1], self.parents[-1], self.children[-1], self.families[-1]
-        self.incomplete.discard(variable.index)
-        self._count(variable, -1)
+        index = variable.index
+        self.by_name.pop(variable.name, None)
+        self.sizes.pop(index, None)
+        del self.variables[index:], self.tables[index:], self.families[index:]
+        del self.parents[index:], self.children[index:]
+        self.incomplete.discard(index)
         self._states = None
         self.version += 1
 
     def _count(self, variable: Variable, change: int) -> None:
         if isinstance(variable, Timed):
-            self.timed += change
+            self.journal.assign(self, "timed", self.timed + change)
         elif variable.name.endswith("]") and (base := apparent_base(variable.name)):
-            self.mimicked[base] += change
+            self.journal.put(self.mimicked, base, self.mimicked[base] + change)
 
     def _note_change(self) -> None:
         self._advance()
@@ -106,18 +113,20 @@ class Store:
         self.version += 1
 
     def _set(self, child: int, table: Node | None, family: Family, is_incomplete: bool) -> None:
-        before = self.tables[child], self.families[child], child in self.incomplete
-        self.journal.record(self._place, child, *before)
+        self.journal.record(self._place, *self._placing(child))
         self._place(child, table, family, is_incomplete)
+
+    def _placing(self, child: int) -> Placing:
+        return child, self.tables[child], self.families[child], child in self.incomplete
 
     def _place(self, child: int, table: Node | None, family: Family, is_incomplete: bool) -> None:
         parents = table.parent_indices if table else ()
         for parent in self.parents[child]:
             self.children[parent].discard(child)
+        self.parents[child] = parents  # before the links, so that none is ever made unlisted
         for parent in parents:
             self.children[parent].add(child)
         self.tables[child] = table
-        self.parents[child] = parents
         self.families[child] = family
         (self.incomplete.add if is_incomplete else self.incomplete.discard)(child)
         self.has_impossible_rows.discard(child)
@@ -131,22 +140,37 @@ class Store:
                 self.sizes.update(zip(potential.scope, potential.shape))
         self.version += 1
 
-    def _pop_factor(self, newcomers: set[int]) -> None:
-        del self.factors[-1], self.factor_potentials[-1]
-        self.in_factors -= newcomers
-        self.version += 1
-
     def _set_factors(self, factors: list[Factor]) -> None:
         made = dict(zip(self.factors, self.factor_potentials))
-        self.factors = factors
-        self.factor_potentials = [made.get(one) or one.potential(exact=False) for one in factors]
-        self.in_factors = {variable.index for one in factors for variable in one.variables}
-        self.version += 1
+        potentials = [made.get(one) or one.potential(exact=False) for one in factors]
+        self._note_change()
+        self.journal.assign(self, "factors", factors)
+        self.journal.assign(self, "factor_potentials", potentials)
+        self.journal.assign(self, "in_factors", {v.index for one in factors for v in one.variables})
+
+    def _swap(
+        self, going: Iterable[Variable], coming: Iterable[Variable], placed: list[Placing]
+    ) -> None:
+        for old in going:
+            self.by_name.pop(old.name, None)
+        for new in coming:
+            self.by_name[new.name] = self.variables[new.index] = new
+            self.sizes[new.index] = new.size
+        for placing in placed:
+            self._place(*placing)
+        self._states = None
+
+    def _move(self, by_index: dict[int, Value], moves: dict[int, int]) -> None:
+        moving = {at: by_index[at] for at in moves if at in by_index}
+        for at in moving:
+            self.journal.drop(by_index, at)
+        for at, value in moving.items():
+            self.journal.put(by_index, moves[at], value)
 
     def _substitute(self, replacements: Replacements) -> None:
         """Whatever refers to a variable, or is kept by its index, follows it here."""
         moves = {old.index: new.index for old, new in replacements.items()}
-        placed = []
+        placed: list[Placing] = []
         for index in set(moves).union(*[self.children[index] for index in moves]):
             variable, is_incomplete = self.variables[index], index in self.incomplete
             variable = replacements.get(variable, variable)
@@ -156,24 +180,18 @@ class Store:
             else:
                 family = family_of(Node(variable, ()), None if is_incomplete else [])
             placed.append((variable.index, table, family, is_incomplete))
-        for index, _, family, _ in placed:
-            self._place(index, None, family, True)
-        for old in replacements:
-            del self.by_name[old.name]
-            self._count(old, -1)
-        for new in replacements.values():
-            self.by_name[new.name] = self.variables[new.index] = new
-            self.sizes[new.index] = new.size
-            self._count(new, 1)
-        for arguments in placed:
-            self._place(*arguments)
+        going, coming = list(replacements), list(replacements.values())
+        self.journal.record(self._swap, coming, going, [self._placing(one[0]) for one in placed])
+        self._swap(going, coming, placed)
+        for old, new in replacements.items():
+            if old.name != new.name:
+                self._count(old, -1)
+                self._count(new, 1)
         for name, utility in self.utilities.items():
             if any(parent in replacements for parent in utility.parents):
-                self.utilities[name] = utility.over(replacements)
-        origins = self.state_origins
-        origins.update({moves[at]: origins.pop(at) for at in moves if at in origins})
-        described = self.descriptions
-        described.update({moves[at]: described.pop(at) for at in moves if at in described})
+                self.journal.put(self.utilities, name, utility.over(replacements))
+        self._move(self.state_origins, moves)
+        self._move(self.descriptions, moves)
         if not self.in_factors.isdisjoint(moves):
             self._set_factors(
                 [
@@ -181,4 +199,3 @@ class Store:
                     for one in self.factors
                 ]
             )
-        self._states = None

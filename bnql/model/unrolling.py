@@ -33,7 +33,6 @@ class Unrolled(Model):
     def add_step(self, general: Timed, step: int) -> Timed:
         """Without its table."""
         self._push(variable := Timed(len(self.variables), general.base, When(None, step), general))
-        self.timed = 0  # these are steps, and no template
         return variable
 
     def add_steps(self, steps: Iterable[int]) -> None:

@@ -149,6 +149,19 @@ def _keeping_ctrl_d() -> Iterator[None]:
             termios.tcsetattr(terminal, termios.TCSANOW, before)
 
 
+def _run(text: str, evaluator: Evaluator, printer: Printer) -> None:
+    printer.begin()
+    try:
+        for answer in evaluator.run(source_of(text, "<prompt>")):
+            printer.answer(answer)
+    except Error as error:
+        printer.error(error)
+    except MemoryError:
+        printer.error(out_of_memory())
+    except KeyboardInterrupt:
+        printer.tell("info", " stopped; the model is kept")
+
+
 @_keeping_ctrl_d()
 def run_prompt(evaluator: Evaluator, printer: Printer) -> None:
     workspace = evaluator.workspace
@@ -169,22 +182,13 @@ def run_prompt(evaluator: Evaluator, printer: Printer) -> None:
     printer.at_prompt = True
     printer.tell("info", f"BNQL {__version__}. Type `help` for help, and `quit` to leave.")
     while not evaluator.has_quit:
-        try:
-            text = prompt.prompt()
-        except KeyboardInterrupt:
-            continue
-        except EOFError:
-            break
-        printer.begin()
-        try:
-            for answer in evaluator.run(source_of(text, "<prompt>")):
-                printer.answer(answer)
-        except Error as error:
-            printer.error(error)
-        except MemoryError:
-            printer.error(out_of_memory())
-        except KeyboardInterrupt:
-            printer.tell("info", " stopped; the model is kept")
+        with suppress(KeyboardInterrupt):  # at the prompt, or pressed once more
+            workspace.journal.settle()
+            try:
+                text = prompt.prompt()
+            except EOFError:
+                break
+            _run(text, evaluator, printer)
     if workspace.is_unsaved:
         printer.tell(
             "info", "the model is not saved; what you typed is in the history (Up, Ctrl-R)"

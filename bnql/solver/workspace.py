@@ -35,6 +35,10 @@ class Workspace:
         self._install(Model(), {}, {})
         self.is_unsaved = False  # whether statements that are in no file have changed the model
 
+    def __getstate__(self) -> object:
+        self.journal.settle()
+        return vars(self)
+
     def _install(
         self, model: Model, observed: dict[Subject, Observed], of_several: dict[Subject, None]
     ) -> None:
@@ -83,13 +87,7 @@ class Workspace:
 
     def step(self, work: Callable[[], Result]) -> Result:
         """Do work that may change things: whole or not at all, and as one step for `undo`."""
-        try:
-            result = work()
-        except BaseException:
-            self.journal.roll_back()
-            raise
-        self.journal.commit()
-        return result
+        return self.journal.step(work)
 
     def undo(self) -> None:
         model, version = self.model, self.model.version
