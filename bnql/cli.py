@@ -2,14 +2,15 @@
 
 import argparse
 import atexit
+import errno
 import gc
-import io
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import NoReturn
 
 from bnql import __version__
@@ -17,18 +18,21 @@ from bnql.answers.answer import Answer
 from bnql.competition import TASKS, solution
 from bnql.display.progress import progress_bar
 from bnql.engine.costs import COMPILED
+from bnql.engine.isolation import isolated
 from bnql.engine.pulse import time_limit
 from bnql.engine.running.tasks import Runtime, no_progress
 from bnql.errors import Error, out_of_memory
 from bnql.formats.files import as_path, extension, read_stream, source_of
 from bnql.formats.networks import is_network
 from bnql.language.evaluator import Evaluator
+from bnql.model.network import Model
 from bnql.solver.limits import DEFAULT_MAX_COST, Limits, parse_cost, parse_memory, parse_seconds
 from bnql.solver.workspace import Workspace
 from bnql.spelling import printable
-from bnql.terminal import FORMATS, Printer
+from bnql.terminal import FORMATS, Printer, is_terminal, set_encoding
 
 _INTERRUPTED = 130
+_STOPPING = ("SIGTERM", "SIGHUP", "SIGBREAK")  # no system has all three
 _BUILD = "compiled core" if COMPILED else "plain Python"
 
 
@@ -87,7 +91,11 @@ def _parser() -> _Parser:
     )
     add("--scheduler", metavar="ADDRESS", help="run slices and predictions on this Dask cluster")
     add("--uai", choices=TASKS, help="print this task's answer in the UAI competitions' layout")
-    add("--evidence", metavar="FILE", help="observe this UAI evidence file once the files are read")
+    add(
+        "--evidence",
+        metavar="FILE",
+        help="observe this UAI evidence file, from the first question on",
+    )
     add("--query", metavar="FILE", help="the variables that --uai MMAP maximises over")
     add(
         "--approximate", action="store_true", help="with --uai: estimate where exact costs too much"
@@ -96,29 +104,57 @@ def _parser() -> _Parser:
     return parser
 
 
+class _EvidenceFile:
+    """Its findings are observed once in each model that the files make."""
+
+    def __init__(self, path: Path, workspace: Workspace) -> None:
+        self._path, self._workspace = path, workspace
+        self._observed_in: Model | None = None
+
+    def observe(self) -> None:
+        from bnql.formats.uai import read_evidence
+
+        workspace = self._workspace
+        if workspace.model is not self._observed_in:
+            workspace.observe(read_evidence(workspace.model, self._path))
+            # If a script's `undo` takes them back, they are observed again.
+            workspace.journal.assign(self, "_observed_in", workspace.model)
+
+    def offer(self, is_needed: bool) -> None:
+        """Until a question needs them, variables that they name may be yet to come."""
+        if self._workspace.model.variables:
+            with nullcontext() if is_needed else suppress(Error):
+                self.observe()
+
+
 def _answers(evaluator: Evaluator, options: argparse.Namespace) -> Iterator[Answer]:
+    workspace = evaluator.workspace
+    evidence = _EvidenceFile(as_path(options.evidence), workspace) if options.evidence else None
+    evaluator.before_asking = evidence.offer if evidence else None
     for path in map(as_path, options.files):
         if extension(path) == ".evid":
             raise Error(f"{path.name} holds evidence, not a model", "put --evidence before it")
-        yield from evaluator.load(path) if is_network(path) else evaluator.run_script(path)
-    if options.evidence:
-        from bnql.formats.uai import read_evidence
-
-        workspace = evaluator.workspace
-        workspace.observe(read_evidence(workspace.model, as_path(options.evidence)))
-        workspace.journal.commit()
+        if is_network(path):
+            yield from evaluator.load(path)
+            continue
+        if evidence:
+            evidence.offer(is_needed=False)  # so that the script's own findings are the newer
+        yield from evaluator.run_script(path)
+    evaluator.before_asking = None
+    if evidence:
+        workspace.step(evidence.observe)
     for text in options.texts:
         yield from evaluator.run(source_of(text, "-e"))
 
 
 def _run(options: argparse.Namespace, printer: Printer, runtime: Runtime) -> int:
-    runtime.progress = progress_bar if sys.stderr.isatty() else no_progress
+    runtime.progress = progress_bar if is_terminal(sys.stderr) else no_progress
     limits = Limits(options.memory, options.max_cost, runtime, time_limit=options.time_limit)
     evaluator = Evaluator(Workspace(limits), printer.tell)
     asks = options.texts or options.uai
     only_models = not asks and all(is_network(as_path(one)) for one in options.files)
     reads_input = (options.interactive or only_models) and sys.stdin is not None
-    prompts = reads_input and sys.stdin.isatty()
+    prompts = reads_input and is_terminal(sys.stdin)
     try:
         for answer in _answers(evaluator, options):
             printer.answer(answer)
@@ -149,8 +185,7 @@ def _unwinding_on_signals() -> Iterator[None]:
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
             for number in signal.Signals:
-                is_fatal = signal.getsignal(number) is signal.SIG_DFL
-                if is_fatal and number.name in ("SIGTERM", "SIGHUP"):
+                if number.name in _STOPPING and signal.getsignal(number) is signal.SIG_DFL:
                     signal.signal(number, lambda received, _: sys.exit(128 + received))
                     restore.callback(signal.signal, number, signal.SIG_DFL)
         yield
@@ -162,14 +197,13 @@ def _replace_closed_streams() -> None:
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
 
 
+@isolated
 @_unwinding_on_signals()
 def main(arguments: Sequence[str] | None = None) -> int:
     # Models and plans are many small objects that all stay alive, so collecting often is waste.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)  # spares Python a last collection, a sixth of a short run
     _replace_closed_streams()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
     if (options.uai or options.evidence) and not options.files:
@@ -183,6 +217,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.uai and (options.json or options.format not in (None, "text")):
         other = "--json" if options.json else "--format"
         parser.error(f"--uai has a layout of its own, so it does not go with {other}")
+    set_encoding(sys.stdout, is_document=options.format in ("markdown", "latex"))
+    set_encoding(sys.stderr, is_document=False)
     printer = Printer(format="json" if options.json else options.format or "text")
     try:
         if not options.scheduler:
@@ -203,6 +239,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         # Whatever is still buffered must not fail again when Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # a closed pipe; the second on Windows
             printer.error(Error(f"cannot write the output: {error.strerror}"))
         return 1

@@ -1,5 +1,6 @@
 """Prints answers to stdout and everything else to stderr."""
 
+import io
 import json
 import os
 import sys
@@ -22,16 +23,35 @@ _STYLES = {
 }
 
 
+def is_terminal(stream: TextIO) -> bool:
+    if sys.platform == "win32" and stream.isatty():  # which there is true of NUL as well
+        import ctypes
+        import msvcrt
+
+        handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno())), ctypes.c_ulong()
+        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode)))
+    return stream.isatty()
+
+
+def set_encoding(stream: TextIO, is_document: bool) -> None:
+    """A document that is piped is UTF-8, and so is text on Windows, whose default holds little."""
+    if isinstance(stream, io.TextIOWrapper):
+        is_narrow = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
+        is_utf8 = (is_document or is_narrow) and not is_terminal(stream)
+        stream.reconfigure(encoding="utf-8" if is_utf8 else None, errors="backslashreplace")
+
+
 def look_of(stream: TextIO) -> Look:
-    """Pipes get 80 columns and no bars."""
+    """Pipes, and any other stream without a size, get 80 columns and no bars."""
     unicode = (stream.encoding or "").lower().startswith("utf")
-    if not stream.isatty():
+    try:
+        return Look(os.get_terminal_size(stream.fileno()).columns or 80, unicode, bars=True)
+    except (OSError, ValueError):
         return Look(unicode=unicode)
-    return Look(os.get_terminal_size(stream.fileno()).columns or 80, unicode, bars=True)
 
 
 def _print(lines: list[Pieces], stream: TextIO) -> None:
-    if stream.isatty() and not os.environ.get("NO_COLOR"):
+    if is_terminal(stream) and not os.environ.get("NO_COLOR"):
         from rich.console import Console
         from rich.text import Text
 

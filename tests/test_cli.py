@@ -102,3 +102,37 @@ def test_no_spelling_of_a_path_gets_past_the_overwrite_guards(command, tmp_path)
     for statement in ('save "no/../m.bnql"', 'predict A from "in.csv" into "no/../in.csv"'):
         assert command("m.bnql", "-e", statement)[0] == 1
     assert {name: (tmp_path / name).read_text() for name in files} == files
+
+
+# A is 0.3, B is 0.9 or 0.2 given A, and the evidence is B=y: so A is 27/41.
+NETWORK = "BAYES 2 2 2 2 1 0 2 0 1 2 0.3 0.7 4 0.9 0.1 0.2 0.8"
+ASK = 'P("0"=0)'
+
+
+@pytest.mark.parametrize(
+    ("files", "script", "expected"),
+    [
+        ("m.uai s.bnql", ASK, [27 / 41]),
+        ("m.uai s.bnql m.uai s.bnql", ASK, [27 / 41] * 2),
+        ("m.uai s.bnql", f'observe "1"=1; {ASK}; forget; {ASK}', [3 / 59, 0.3]),
+        ("m.uai s.bnql", f'cpt "0" = [1, 0]; {ASK}; undo; {ASK}', [1, 27 / 41]),
+        ("s.bnql", f'load "m.uai"; {ASK}', [27 / 41]),
+        ("s.bnql", f"let p = 0.5 {AB} let a = P(A=y); a", [27 / 41]),
+        ("s.bnql", AB + "cpt A = [1, 0]; P(A=y); undo; P(A=y)", [1, 27 / 41]),
+        ("a.bnql s.bnql", AB + "P(A=y)", [27 / 41]),
+    ],
+)
+def test_evidence_applies_from_the_first_question_on(command, files, script, expected):
+    texts = {"m.uai": NETWORK, "m.evid": "1 1 0", "a.bnql": "var A {y, n}", "s.bnql": script}
+    for name, text in texts.items():
+        Path(name).write_text(text)
+    status, out, _ = command("--json", "--evidence", "m.evid", *files.split())
+    assert status == 0
+    assert [json.loads(line)["value"] for line in out.splitlines()] == approx(expected)
+
+
+def test_no_question_is_answered_without_the_evidence(command):
+    Path("s.bnql").write_text(AB + "P(A)")
+    Path("m.evid").write_text("1 2 0")
+    status, out, err = command("s.bnql", "--evidence", "m.evid")
+    assert (status, out) == (1, "") and err.startswith("error: m.evid:1:3")

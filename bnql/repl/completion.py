@@ -2,6 +2,7 @@
 
 import math
 import os
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -85,9 +86,9 @@ def _paths(typed: str) -> list[str]:
         return []
     return [
         # A folder leaves the quotes open, to go on typing.
-        quote(os.path.join(folder, entry.name, ""))[:-1]
+        quote(posixpath.join(folder, entry.name, ""))[:-1]
         if os.path.isdir(entry)
-        else quote(os.path.join(folder, entry.name))
+        else quote(posixpath.join(folder, entry.name))
         for entry in entries
         if entry.name.startswith(start) and (start or not entry.name.startswith("."))
     ]
