@@ -20,6 +20,7 @@ from bnql.arguments import Names
 from bnql.data.settings import ColumnChoice, WeightKind
 from bnql.display.blocks import Block, Look
 from bnql.display.shown import Shown
+from bnql.engine.isolation import isolated
 from bnql.engine.pulse import time_limit
 from bnql.engine.running.tasks import Runtime
 from bnql.errors import Error, Source, Tell, out_of_memory
@@ -92,6 +93,7 @@ class Settings(TypedDict, total=False):
     time_limit: float | None
 
 
+@isolated
 def _opened(fill: Callable[[Session], object], **settings: Unpack[Settings]) -> Session:
     """A new session, which starts with nothing to undo."""
     session = Session(**settings)

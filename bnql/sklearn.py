@@ -15,6 +15,7 @@ from bnql.data.binning import Binner
 from bnql.data.cells import UNKNOWN, Coder, plain_text
 from bnql.data.encoded import codes_of
 from bnql.data.frames import columns_of_frame
+from bnql.engine.isolation import isolated
 from bnql.errors import Error
 from bnql.learning.structure import Method
 from bnql.model.variable import Variable, is_missing
@@ -69,6 +70,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "session_")
 
+    @isolated
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A row counts as `sample_weight` cases."""
         if hasattr(self, "session_"):
@@ -108,6 +110,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, self.target_, self.report_, self.session_ = classes, target, report, session
         return self
 
+    @isolated
     def predict_proba(self, X: Any) -> Array:
         """An array of rows by `classes_`."""
         check_is_fitted(self)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 
 # Bare, these would be read as part of the syntax in at least one place where a name can stand.
@@ -96,11 +96,11 @@ def rounded(value: float | Fraction, digits: int = 6) -> str:
     """So many significant digits, also beyond the range of a float."""
     if not isinstance(value, Fraction) or value == 0 or 1e-300 < abs(value) < 1e300:
         return f"{float(value) + 0.0:.{digits}g}"
-    rounding = Context(prec=digits, Emin=MIN_EMIN, Emax=MAX_EMAX)
+    rounding = Context(digits, ROUND_HALF_EVEN, MIN_EMIN, MAX_EMAX, traps=[])
     shift = value.numerator.bit_length() - value.denominator.bit_length()
     if abs(shift) > 20_000:  # where dividing by a power of ten would take long
         top, bottom = value.numerator << max(-shift, 0), value.denominator << max(shift, 0)
-        wide = Context(prec=40, Emin=MIN_EMIN, Emax=MAX_EMAX)
+        wide = Context(40, ROUND_HALF_EVEN, MIN_EMIN, MAX_EMAX, traps=[])
         return f"{wide.multiply(Decimal(top / bottom), wide.power(2, shift)).normalize(rounding):e}"
     power = math.floor(log10(abs(value)))
     leading = rounding.create_decimal(float(value / Fraction(10) ** power))

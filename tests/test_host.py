@@ -55,6 +55,7 @@ def everything():
     session = bnql.loads(FAINT)
     rows = {"A": ["0", None], "C": ["0", "0"]}
     values = [
+        bnql.loads("MARKOV 1 2 1 1 0 2 1e-310 1e300", "uai").posterior("0").values.tolist(),
         session.posterior("A", "B", "C").values.tolist(),
         session.predict("B", rows).tolist(),
         bnql.learn({"x": np.arange(1000, 1200) / 7, "y": np.arange(200) > 77}).dumps(),
@@ -66,11 +67,12 @@ def test_the_hosts_arithmetic_changes_nothing(command):
     (expected, answers), printed = everything(), command("-e", FAINT + QUESTIONS)
     with strict_host():
         values, strict_answers = everything()
+        forms = list(map(shown, strict_answers))
         assert command("-e", FAINT + QUESTIONS) == printed
         [share] = session_of(FAINT).run("show Share")
         assert share.to_dict()["bounds"] == [None, 0.12345, None]
     assert values == expected and printed[0] == 0
-    assert list(map(shown, strict_answers)) == list(map(shown, answers))
+    assert forms == list(map(shown, answers))
 
 
 def test_nor_does_that_of_its_workers():

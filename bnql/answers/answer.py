@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from bnql.display.blocks import Line, Look
 from bnql.display.shown import Shown
+from bnql.engine.isolation import isolated
 from bnql.spelling import abridged, printable
 
 _LATEX_WIDTH = 84
@@ -40,23 +41,27 @@ class Answer(Shown):
         """Its own part of `to_dict`, made afresh of the types that strict JSON has."""
         raise NotImplementedError
 
+    @isolated
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         observed = {"observed": list(self.observed)} if self.observed else {}
         return {"kind": self.kind, "query": self.query, **observed, **self.fields()}
 
+    @isolated
     def to_pandas(self) -> Any:
         """A tidy frame: for a table, a column for each variable, then `probability`."""
         from bnql.answers.frames import frame_of
 
         return frame_of(self)
 
+    @isolated
     def to_markdown(self) -> str:
         """What `--format markdown` prints."""
         from bnql.display.markdown import markdown_of
 
         return markdown_of(self.blocks(Look(width=120)))
 
+    @isolated
     def to_latex(self) -> str:
         """What `--format latex` prints: part of a document's body. It needs no package."""
         from bnql.display.latex import latex_of
