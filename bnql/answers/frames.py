@@ -16,6 +16,7 @@ from bnql.answers.number import Number
 from bnql.answers.plans.explanation import Explanation
 from bnql.answers.policy import Policy
 from bnql.answers.ranking import Ranking
+from bnql.answers.reasons import Reasons
 from bnql.answers.summaries import ModelSummary, Rows, UtilitySummary, VariableSummary
 from bnql.answers.sweep import Sweep
 from bnql.answers.table import Table
@@ -138,6 +139,11 @@ def _ranking(answer: Ranking) -> Columns:
     if columns.pop("exact", None):
         columns["exact"] = [item.exact for item in answer.items]
     return columns
+
+
+@columns_of.register
+def _reasons(answer: Reasons) -> Columns:
+    return _ranking(answer) | {"ratio": [item.ratio for item in answer.items]}
 
 
 @columns_of.register

@@ -7,13 +7,16 @@ from typing import Any
 
 from bnql.answers import plain
 from bnql.answers.ranking import MAX_RANKED, Item, Ranking, ranked
+from bnql.arrays import nearest_float
 from bnql.display.blocks import Block, Line, Look, figure, figures
+from bnql.spelling import log10
 
 
 class Reason(Item):
     """`value` is the finding's effect, and `current` the probability without it; NaN if none."""
 
     finding: str
+    factor: Fraction | float = math.nan  # `ratio`, even beyond the range of a float
 
     def spelled(self) -> str:
         return self.finding
@@ -22,17 +25,33 @@ class Reason(Item):
     def without(self) -> float:
         return math.nan if self.current is None else self.current
 
+    @property
+    def ratio(self) -> float:
+        """The odds with this finding, over those without it."""
+        return nearest_float(self.factor) if isinstance(self.factor, Fraction) else self.factor
+
+    def _strength(self) -> float:
+        """The same for a ratio and its inverse, and for those that are equal but for rounding."""
+        if isinstance(self.factor, Fraction):
+            return round(abs(log10(self.factor)), 10)
+        return -math.inf if math.isnan(self.factor) else math.inf
+
     def fields(self) -> dict[str, Any]:
         fields = super().fields()
         fields.pop("parents", None)
-        return fields | {"finding": self.finding, "without": plain.finite(self.without)}
+        numbers = {"without": plain.finite(self.without), "ratio": plain.finite(self.ratio)}
+        return fields | {"finding": self.finding, **numbers}
 
 
 class Reasons(Ranking):
+    """Equal effects are ranked by their ratios."""
+
+    items: list[Reason]
+
     def __init__(
         self, asked: object, items: Sequence[Reason], chance: Fraction, is_exact: bool
     ) -> None:
-        super().__init__(asked, items, "effect")
+        super().__init__(asked, sorted(items, key=Reason._strength, reverse=True), "effect")
         self.probability = float(chance)
         self._fraction = chance if is_exact else None
 
@@ -47,11 +66,12 @@ class Reasons(Ranking):
             [
                 item.spelled(),
                 figure(item.current),
+                figure(item.factor),
                 *figures(item.value if item.exact is None else item.exact, exact),
             ]
             for item in items
         ]
-        header = ["finding", "without it", *["fraction"] * exact, self.measure]
+        header = ["finding", "without it", "odds ratio", *["fraction"] * exact, self.measure]
         yield from ranked(header, rows, self.items)
         yield Line(f"with all findings, the probability is {chance}", "note")
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from bnql.answers.answer import Answer
 from bnql.answers.reasons import Reason, Reasons
@@ -26,6 +27,13 @@ from bnql.solver.solver import Solver
 _LEAST_TOGETHER = 5
 # A difference so many times smaller than the probabilities is rounding, not an effect.
 _NOISE_RATIO = 10**14
+# Above this, 1 less a rounded probability has lost too many digits to give its odds.
+_NEARLY_SURE = Fraction(999, 1000)
+
+
+class _Odds(NamedTuple):
+    holds: Fraction
+    fails: Fraction
 
 
 def _add_adjoints(plan: Plan, reduction: Reduction, targets: Scope) -> None:
@@ -72,25 +80,32 @@ class Why(Compound[Reasons]):
         return jobs + [job for _, sides in self._passes for job in sides]
 
     def conclude(self, solver: Solver, jobs: list[Job]) -> Reasons:
-        chance = self.conclude_part(solver, self.chance).fraction
-        without: dict[int, Fraction] = {}
+        chance = self._odds(solver, self.chance)
+        without: dict[int, _Odds] = {}
         for at, part in self._alone.items():
             pulse()
             try:
-                without[at] = self.conclude_part(solver, part).fraction
+                without[at] = self._odds(solver, part)
             except ImpossibleEvidence:
                 continue  # the other findings can only hold under this intervention
         for group, sides in self._passes:
             holds, fails = (solver.results(job)[1:] for job in sides)
             for at, one, other in zip(group, holds, fails):
-                weight = one.total().fraction()
-                without[at] = weight / (weight + other.total().fraction())
+                weights = one.total().fraction(), other.total().fraction()
+                without[at] = _Odds(*[weight / sum(weights) for weight in weights])
         exact = self.options.exact
         items = [
             _reason(finding, chance, without.get(at), exact)
             for at, finding in enumerate(self.findings)
         ]
-        return Reasons(self.wording(), items, chance, exact)
+        return Reasons(self.wording(), items, chance.holds, exact)
+
+    def _odds(self, solver: Solver, part: Chance) -> _Odds:
+        chance = self.conclude_part(solver, part).fraction
+        if chance < _NEARLY_SURE or self.options.exact:
+            return _Odds(chance, 1 - chance)
+        opposite = Chance([Not(part.event)], part.evidence, self.options)
+        return _Odds(chance, opposite.answer(solver).fraction)
 
     def _without(self, group: Sequence[int], first: Sequence[Finding] = ()) -> Evidence:
         pulse()
@@ -160,7 +175,7 @@ def _as_likelihood(finding: Finding) -> Likelihood:
     return Likelihood(variables_of(finding)[0], [Fraction(int(one)) for one in holds])
 
 
-def _reason(finding: Finding, chance: Fraction, without: Fraction | None, exact: bool) -> Reason:
+def _reason(finding: Finding, chance: _Odds, without: _Odds | None, exact: bool) -> Reason:
     names = ", ".join(variable.name for variable in variables_of(finding))
     state = None
     if isinstance(finding, Is | Intervention):
@@ -168,10 +183,19 @@ def _reason(finding: Finding, chance: Fraction, without: Fraction | None, exact:
     if without is None:
         reason = Reason(names, math.nan, state)
     else:
-        effect = chance - without
-        if not exact and abs(effect) * _NOISE_RATIO < chance:
+        effect = chance.holds - without.holds
+        if not exact and abs(effect) * _NOISE_RATIO < chance.holds:
             effect = Fraction(0)
-        fraction = effect if exact else None
-        reason = Reason(names, nearest_float(effect), state, exact=fraction, current=float(without))
+        fraction, current = effect if exact else None, float(without.holds)
+        reason = Reason(names, nearest_float(effect), state, exact=fraction, current=current)
+        reason.factor = _odds_ratio(chance, without, exact)
     reason.finding = str(finding)
     return reason
+
+
+def _odds_ratio(after: _Odds, before: _Odds, exact: bool) -> Fraction | float:
+    top, bottom = after.holds * before.fails, after.fails * before.holds
+    if not bottom:
+        return math.inf if top else math.nan
+    is_rounding = not exact and abs(top - bottom) * _NOISE_RATIO < bottom
+    return Fraction(1) if is_rounding else top / bottom

@@ -100,3 +100,30 @@ def test_no_findings_and_a_variable_called_why():
 def test_only_a_single_probability_is_explained(text, message):
     with pytest.raises(bnql.Error, match=message):
         session_of(TEST).run(text)
+
+
+@pytest.mark.parametrize("count", [3, 6])
+@pytest.mark.parametrize("asked", ["H=1", "H=0", "H=1 or Never=1"])
+@pytest.mark.parametrize("clause", ["", "exact"])
+def test_the_odds_show_evidence_that_is_too_strong_to_have_an_effect(count, asked, clause):
+    ratios = [Fraction(1, 9), 10**17, 10**18, 1, 2, Fraction(1, 4)][:count]
+    session = session_of("var H, Never; cpt H=1 { 0.5 }; cpt Never=1 { 0 }")
+    for at, ratio in enumerate(ratios):
+        session.run(f"var F{at}; cpt F{at}=1 | H {{ 0: 0.1 / ({ratio}); 1: 0.1 }}; observe F{at}=1")
+    answer = session.query(f"why P({asked}) {clause}")
+    found = {one["variable"]: one["ratio"] for one in answer.to_dict()["items"]}
+    power = -1 if asked == "H=0" else 1
+    expected = {f"F{at}": float(ratio) ** power for at, ratio in enumerate(ratios)}
+    assert found == pytest.approx(expected, rel=1e-12, abs=0)
+    assert list(found)[:2] == ["F2", "F1"]
+    assert list(session.trace(f"why P({asked}) {clause}").answer.to_pandas()["ratio"]) == (
+        pytest.approx(list(found.values()))
+    )
+
+
+def test_a_finding_that_settles_the_matter_has_no_finite_ratio():
+    session = session_of("var A, B, C; cpt A=1 { 0.5 }; cpt B=1 iff A=1; cpt C=1 { 0.5 }")
+    answer = session.why({"A": 1}, evidence={"C": 1, "B": 1})
+    assert answer.items[0].ratio == math.inf and math.isnan(answer.items[1].ratio)
+    assert [one["ratio"] for one in answer.to_dict()["items"]] == [None, None]
+    assert session.why({"A": 0}, evidence={"B": 1}).items[0].ratio == 0

@@ -14,6 +14,7 @@ _TOPIC = Topic(
     "rank the findings by what each does to a probability",
     ("why P(Rain=yes | Wet=yes)",),
     "A finding's effect is the probability with all findings, minus that without this one. "
+    "Its ratio is the factor by which it changes the odds, and ranks equal effects. "
     "Observations, likelihoods and interventions count as findings.",
 )
 
