@@ -1,6 +1,8 @@
 """Edits that are made of a model's own changes: new rows, new names, and another model's parts."""
 
+import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from bnql.model.entries import Entries
 from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
 from bnql.model.rows import Pattern, RowError, cover
+from bnql.model.scale import spelled_number
 from bnql.model.timed import Timed, require_no_time
 from bnql.model.variable import Variable
 from bnql.spelling import listing, spell_name, spell_state
@@ -90,9 +93,31 @@ def renamed(model: Model, variable: Variable, name: str) -> Variable:
 def with_state_renamed(variable: Variable, position: int, state: str) -> Variable:
     if variable.positions.get(state, position) != position:
         raise Error(f"{variable} already has a state {spell_state(state)}", "choose another name")
+    if variable.scale:
+        own, said = variable.scale.ranges[position], _spelled_range(state)
+        # A state with a word for a name may take a number as a mere label.
+        is_claim = ".." in state or _spelled_range(variable.states[position]) == own
+        if is_claim and said not in (None, own):
+            raise Error(
+                f"this state of {variable} stands for {variable.scale.names()[position]}, "
+                f"and naming it {state} would not change that",
+                f"choose a name without other numbers, or remove {variable} and declare it again",
+            )
     states = list(variable.states)
     states[position] = state
     return variable.altered(states=states)
+
+
+def _spelled_range(state: str) -> tuple[float, ...] | None:
+    """The ends of the interval or the number that a name spells, if it spells one."""
+    lower, dots, upper = state.partition("..")
+    ends = []
+    for text, if_open in (lower.strip(), -math.inf), ((upper if dots else lower).strip(), math.inf):
+        end = spelled_number(text.removesuffix("%")) if text or not dots else if_open
+        if end is None:
+            return None
+        ends.append(float(Fraction(repr(end)) / 100) if text.endswith("%") else end)
+    return tuple(ends)
 
 
 def include(model: Model, part: Model) -> None:

@@ -226,3 +226,23 @@ def test_remove_refuses_what_names_no_variable_once(names):
 def test_a_decision_has_no_rows_to_change_from_python_either():
     with pytest.raises(bnql.Error, match="D is a decision"):
         bnql.loads("decision D").change("D", [0.5, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("states", "old", "misleading", "truthful"),
+    [
+        ("10..20, 20..30", "20..30", "20..100", "20.0..30"),
+        ("10..20, 20..30", "20..30", "25", "high"),
+        ("low: ..0.2, high: 0.2..", "low", "..30%", "..20%"),
+        ("10, big: 50", "10", "20", "small"),
+    ],
+)
+def test_a_state_cannot_be_renamed_to_other_numbers(states, old, misleading, truthful):
+    session = bnql.loads(f"var B {{{states}}}; cpt B = [0.25, 0.75]")
+    before = session.query(f"P(B={old})")
+    with pytest.raises(bnql.Error, match="would not change that"):
+        session.run(f"rename B={old} to {misleading}")
+    with pytest.raises(bnql.Error, match="would not change that"):
+        session.rename("B", misleading, state=old)
+    session.run(f"rename B={old} to {truthful}")
+    assert session.query(f"P(B={truthful})") == before
