@@ -127,11 +127,13 @@ class ModelSummary(Answer):
         factors: Sequence[Sequence[Variable]],
         observed: tuple[str, ...],
         parameters: dict[str, Derived],
+        questions: dict[str, str],
         decisions: Sequence[Variable],
         utilities: Sequence[UtilityOutline],
     ) -> None:
         self.outlines, self.factors, self.observed = outlines, factors, observed
         self.parameters, self.decisions, self.utilities = parameters, decisions, utilities
+        self.questions = questions
 
     def blocks(self, look: Look) -> Iterator[Block]:
         outlines = self.outlines
@@ -156,10 +158,12 @@ class ModelSummary(Answer):
         if len(self.decisions) > 1:
             yield Line(f"decided in order: {brief(list(map(str, self.decisions)), 30)}", "note")
         yield from self._utility_blocks()
-        if shown := list(self.parameters.items())[:_MAX_VARIABLES]:
-            rows = [[name, figure(value), spell_entry(value)] for name, value in shown]
+        shown = list(self.parameters.items())[:_MAX_VARIABLES]
+        rows = [[name, figure(value), spell_entry(value)] for name, value in shown]
+        rows += [[name, "asked", _on_one_line(text)] for name, text in self.questions.items()]
+        if rows := rows[:_MAX_VARIABLES]:
             yield Grid(["parameter", "value", "formula"], rows, wraps=True)
-        if (more := len(self.parameters) - _MAX_VARIABLES) > 0:
+        if (more := len(self.parameters) + len(self.questions) - _MAX_VARIABLES) > 0:
             yield Line(f"{more:,} more; `save` writes them all", "note")
         if self.observed:
             yield Line(f"observed: {spell_findings(self.observed)}")
@@ -176,6 +180,7 @@ class ModelSummary(Answer):
     def fields(self) -> dict[str, Any]:
         optional = {
             "parameters": {name: float(value) for name, value in self.parameters.items()},
+            "questions": dict(self.questions),
             "decisions": [one.name for one in self.decisions],
             "utilities": {one.name: one.fields() for one in self.utilities},
         }
@@ -232,6 +237,24 @@ class VariableSummary(Answer):
         if self.known is not None:
             fields["known"] = [one.name for one in self.known]
         return fields
+
+
+class ParameterSummary(Answer):
+    kind = "parameter"
+
+    def __init__(self, name: str, declaration: str, value: Derived | None) -> None:
+        """A named question has no `value`."""
+        self.asked = f"show {name}"
+        self.name, self.declaration, self.value = name, declaration, value
+
+    def blocks(self, look: Look) -> Iterator[Block]:
+        yield Line(printable(self.declaration), "heading")
+        said = "asked at each use" if self.value is None else figure(self.value)
+        yield Line(f"its value is {said}", "note")
+
+    def fields(self) -> dict[str, Any]:
+        value = None if self.value is None else float(self.value)
+        return {"parameter": self.name, "declaration": self.declaration, "value": value}
 
 
 class UtilitySummary(Answer):

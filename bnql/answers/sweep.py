@@ -1,6 +1,6 @@
-"""A number at each of several values of a parameter."""
+"""What `sweep` and `solve` give."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -8,17 +8,45 @@ import numpy as np
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer, left_out
+from bnql.answers.number import Number
 from bnql.arrays import Array
-from bnql.display.blocks import Block, Grid, Look, figure
-from bnql.spelling import spell_fraction
+from bnql.display.blocks import Block, Grid, Line, Look, figure
+from bnql.spelling import listing, spell_fraction
 
 MAX_LISTED = 21
+
+
+def holding(held: Sequence[str]) -> str:
+    return f"the stored {'answers' if len(held) > 1 else 'answer'} in {listing(held)}"
+
+
+def _held_blocks(held: Sequence[str]) -> Iterator[Block]:
+    if held:
+        yield Line(f"held fixed: {holding(held)}", "note")
+
+
+def _held_fields(held: Sequence[str]) -> dict[str, Any]:
+    return {"held": list(held)} if held else {}
+
+
+class Solved(Number):
+    """The value of a parameter at which two sides are equal."""
+
+    held: tuple[str, ...] = ()  # the parameters whose stored answers stayed as they were
+
+    def blocks(self, look: Look) -> Iterator[Block]:
+        yield from super().blocks(look)
+        yield from _held_blocks(self.held)
+
+    def fields(self) -> dict[str, Any]:
+        return super().fields() | _held_fields(self.held)
 
 
 class Sweep(Answer):
     """`values` is NaN, and `exact` None, where the number is undefined."""
 
     kind = "sweep"
+    held: tuple[str, ...] = ()  # as in `Solved`
 
     def __init__(
         self,
@@ -52,6 +80,7 @@ class Sweep(Answer):
         ]
         yield Grid([self.parameter, *["fraction"] * bool(exact), "value"], rows)
         yield from left_out(count - MAX_LISTED, "more between these")
+        yield from _held_blocks(self.held)
 
     def fields(self) -> dict[str, Any]:
         fields = {
@@ -61,4 +90,4 @@ class Sweep(Answer):
         }
         if self.exact:
             fields["exact"] = [None if one is None else spell_fraction(one) for one in self.exact]
-        return fields
+        return fields | _held_fields(self.held)

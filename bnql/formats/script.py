@@ -5,8 +5,7 @@ from itertools import groupby
 
 from bnql.formats.export import Export
 from bnql.model import origins
-from bnql.model.formulas import spell_entry
-from bnql.model.parameters import in_order
+from bnql.model.parameters import declaration, in_order
 from bnql.model.timed import Timed
 from bnql.model.timeline import declared
 from bnql.spelling import quote, spell_name, spell_number
@@ -16,6 +15,10 @@ _NAMES_PER_LINE = 6
 
 def write(export: Export) -> Iterator[str]:
     model = export.model
+    # Before any variable, so that a named question is read back even if it can no longer be asked.
+    for name in in_order(model):
+        yield f"{declaration(model, name)}\n"
+    yield "\n" * bool(model.parameters)
     # Decisions are among these, so that all keep their places. A `decision` line follows for each.
     variables = [one for one in model.variables if not isinstance(one, Timed) or one.lag == 0]
     for _, group in groupby(variables, lambda variable: (variable.states, variable.scale)):
@@ -25,9 +28,6 @@ def write(export: Export) -> Iterator[str]:
         for start in range(0, len(names), _NAMES_PER_LINE):
             yield f"var {', '.join(names[start : start + _NAMES_PER_LINE])}{braces}\n"
     yield "\n"
-    for name in in_order(model):
-        yield f"let {name} = {spell_entry(model.parameters[name])}\n"
-    yield "\n" * bool(model.parameters)
     for node in filter(None, [model.tables[one.index] for one in declared(model)]):
         node.require_declarable()
         yield from node.declaration()

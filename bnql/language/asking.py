@@ -1,13 +1,14 @@
 """Turns an expression and its clauses into a question."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from bnql.answers.answer import Answer
 from bnql.errors import Error, Span
-from bnql.language import names, syntax
+from bnql.language import named, names, syntax
 from bnql.language.registry import CLAUSE_KINDS, QUESTION_KINDS
 from bnql.model.events import Event
+from bnql.model.formulas import Formula
 from bnql.model.variable import Variable
 from bnql.questions import arithmetic
 from bnql.questions.question import Question
@@ -27,6 +28,8 @@ class QuestionBuilder:
         self.model = workspace.model
         self.observed: dict[str, None] = {}  # the observations that applied
         self._estimates: list[Any] = []  # the approximate questions, which share one budget
+        self._use: Span | None = None  # where the named question that it builds is used
+        self._setting: Collection[str] | None = None  # the names that a `let` is about to set
         self.clauses = _by_word(clauses) if clauses else {}
         self.options = _DEFAULT_OPTIONS
         if clauses:
@@ -46,12 +49,16 @@ class QuestionBuilder:
     def question(self, expression: syntax.Expression) -> Question[Answer]:
         if isinstance(expression, syntax.Call):
             return self._call(expression)
+        expression = named.expanded(self.model, expression)
         calculation = self.calculation(expression)
+        if isinstance(expression, syntax.Named):  # by itself, it is as exact as it was written
+            calculation.options = self._builder_of(expression).options
         if not calculation.parts:
             self._require_clauses_among(())
         return calculation
 
     def calculation(self, expression: syntax.Expression) -> arithmetic.Calculation:
+        expression = named.expanded(self.model, expression)
         if "approximate" not in self.clauses:
             return arithmetic.Calculation(self._term(expression), self.options)
         from bnql.questions.approximate.calculation import BoundedCalculation, divide_budget
@@ -61,18 +68,33 @@ class QuestionBuilder:
         divide_budget(self._estimates)
         return calculation
 
+    def formula(self, expression: syntax.Expression, setting: Collection[str]) -> Formula:
+        """For `let`: questions that are written out are answered, and names stay names."""
+        self._setting = setting
+        return self.calculation(expression).formula(self.workspace.solver)
+
     def _term(self, expression: syntax.Expression) -> arithmetic.Term:
         if isinstance(expression, syntax.Number):
             return expression.value
         if isinstance(expression, syntax.Name):
+            if expression.text in (self._setting or ()):
+                return expression.text
             return names.parameter(self.model, expression)
+        if isinstance(expression, syntax.Named):
+            if self._setting is not None:
+                return expression.text
+            try:
+                return self._builder_of(expression)._term(expression.expression)
+            except Error as error:
+                raise named.failure_of(expression.text, expression.span, error) from None
         if isinstance(expression, syntax.Logarithm):
             function, argument, span = expression
-            return arithmetic.Logarithm(function, self._term(argument), span)
+            return arithmetic.Logarithm(function, self._term(argument), self._use or span)
         if isinstance(expression, syntax.Operations):
             first = self._term(expression.first)
             rest = [
-                arithmetic.Operand(sign, self._term(one), one.span) for sign, one in expression.rest
+                arithmetic.Operand(sign, self._term(one), self._use or one.span)
+                for sign, one in expression.rest
             ]
             return arithmetic.Operations(first, rest)
         asked = self._call(expression)
@@ -83,6 +105,13 @@ class QuestionBuilder:
                 expression.span,
             )
         return asked
+
+    def _builder_of(self, question: syntax.Named) -> "QuestionBuilder":
+        """A named question has its own clauses, and any others of the statement."""
+        clauses = self.clauses | _by_word(question.clauses)
+        builder = QuestionBuilder(self.workspace, list(clauses.values()))
+        builder.observed, builder._use = self.observed, self._use or question.span
+        return builder
 
     def _call(self, call: syntax.Call) -> Question[Answer]:
         kind = QUESTION_KINDS[call.function]
@@ -135,13 +164,14 @@ def asks(expression: syntax.Expression) -> bool:
         return asks(expression.first) or any(asks(part) for _, part in expression.rest)
     if isinstance(expression, syntax.Logarithm):
         return asks(expression.argument)
-    return isinstance(expression, syntax.Call)
+    return isinstance(expression, syntax.Call | syntax.Named)
 
 
 def compared(
     workspace: Workspace, clauses: Sequence[syntax.Clause], sides: Sequence[syntax.Expression]
 ) -> tuple[QuestionBuilder, list[arithmetic.Calculation]]:
     """Two sides that both ask share their clauses, but `before` stays with the side it follows."""
+    sides = named.expanded(workspace.model, tuple(sides))
     if len(sides) < 2 or not all(map(asks, sides)):
         builder = QuestionBuilder(workspace, clauses)
         return builder, [builder.calculation(side) for side in sides]

@@ -121,7 +121,7 @@ class TreeBuilder:
         return _number(value, "".join(filter(None, children)), span)
 
     def constant(self, children: Children) -> syntax.Number:
-        return self.number([None, children[0], None, None])
+        return self.numeral([None, children[0]])
 
     def numeral(self, children: Children) -> syntax.Number:
         sign, digits = children

@@ -8,7 +8,7 @@ from bnql.errors import Error
 from bnql.language import scales, syntax
 from bnql.model import events
 from bnql.model.faint import require_likelihood_in_range
-from bnql.model.formulas import Chain, Formula, derived, names_in, remainder
+from bnql.model.formulas import Chain, Formula, NamedQuestion, derived, names_in, remainder
 from bnql.model.network import Model
 from bnql.model.timed import Timed
 from bnql.model.variable import Variable
@@ -166,7 +166,7 @@ def findings(model: Model, items: Sequence[syntax.Item]) -> list[events.Finding]
     return found
 
 
-def parameter(model: Model, name: syntax.Name) -> str:
+def parameter(model: Model, name: syntax.Name | syntax.Named) -> str:
     if name.text.lower() in ("nan", "inf", "infinity") and name.text not in model.parameters:
         raise Error(f"{name.text} is not a finite number", _NUMBER_HINT, name.span)
     try:
@@ -183,6 +183,12 @@ def _formula(model: Model, value: syntax.Expression) -> Formula:
         rest = tuple((sign, _formula(model, part)) for sign, part in value.rest)
         return Chain(_formula(model, value.first), rest)
     assert isinstance(value, syntax.Name)
+    if isinstance(model.parameters.get(value.text), NamedQuestion):
+        raise Error(
+            f"{value.text} is asked at each use, so no table, likelihood or `within` can use it",
+            "store an answer instead, as in let base = P(A=1)",
+            value.span,
+        )
     if value.text in model.parameters or value.text.lower() in ("nan", "inf", "infinity"):
         return parameter(model, value)
     hint = REST_HINT if value.is_word("rest") else _NUMBER_HINT
@@ -202,7 +208,7 @@ def number(model: Model, value: syntax.Cells) -> Fraction:
         result = derived(formula, model.parameters)
     except Error as error:
         raise error.at(value.span) from None
-    return result if any(names_in(formula)) else Fraction(result)
+    return result if names_in(formula) else Fraction(result)
 
 
 def listed_numbers(

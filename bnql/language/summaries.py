@@ -3,11 +3,13 @@
 from bnql.answers.summaries import (
     ModelSummary,
     Outline,
+    ParameterSummary,
     Rows,
     UtilityOutline,
     UtilitySummary,
     VariableSummary,
 )
+from bnql.model import parameters
 from bnql.model.description import Description
 from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
@@ -31,10 +33,16 @@ def model_summary(workspace: Workspace) -> ModelSummary:
         [_outline(model, variable) for variable in declared(model)],
         [factor.variables for factor in model.factors],
         tuple(map(str, workspace.observations)),
-        model.parameters.copy(),
+        parameters.with_values(model),
+        parameters.named_questions(model),
         model.decisions,
         list(map(_utility_outline, model.utilities.values())),
     )
+
+
+def parameter_summary(model: Model, name: str) -> ParameterSummary:
+    value = parameters.with_values(model).get(name)
+    return ParameterSummary(name, parameters.declaration(model, name), value)
 
 
 def _utility_outline(utility: Utility) -> UtilityOutline:

@@ -183,7 +183,16 @@ class Logarithm(NamedTuple):
     span: Span
 
 
-Expression = Number | Name | Call | Operations | Logarithm
+class Named(NamedTuple):
+    """A named question where it is used, with what it stands for. Only `span` is in this source."""
+
+    text: str
+    expression: "Expression"
+    clauses: tuple["Clause", ...]
+    span: Span
+
+
+Expression = Number | Name | Call | Operations | Logarithm | Named
 
 
 class Clause(NamedTuple):

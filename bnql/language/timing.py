@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from bnql.errors import Error
-from bnql.language import syntax
+from bnql.language import named, syntax
 from bnql.language.registry import STATEMENT_KINDS, Statement
+from bnql.language.statements.what_if import Let
 from bnql.language.steps import for_table, to_forget
 from bnql.language.syntax import Name
 from bnql.model.network import Model
@@ -32,9 +33,11 @@ def readied(statement: Ready, workspace: Workspace) -> tuple[Ready, Workspace, M
     rule, model = STATEMENT_KINDS[type(statement)].rule, workspace.model
     mentions = Mentions(workspace)
 
+    if isinstance(statement, Let) and not (statement.asks or statement.asked):
+        return statement, workspace, model
     if rule in _ASKS:
         rewriter = _Rewriter(model, mentions.names)
-        statement = rewriter.one(statement)
+        statement = rewriter.one(named.expanded(model, statement))
         unrolled = mentions.unrolled(rewriter.need(statement, rule))
         return statement, unrolled, model if rule == "let" else unrolled.model
     if rule in ("observe", "forget"):
@@ -81,6 +84,15 @@ class _Rewriter:
     def _several(self, node: Any) -> Iterator[Any]:
         if isinstance(node, Name):
             yield from self._names(node)
+        elif isinstance(node, syntax.Operations):  # in few frames, as it may be nested deeply
+            rest = tuple([(sign, self.one(part)) for sign, part in node.rest])
+            yield node._replace(first=self.one(node.first), rest=rest)
+        elif isinstance(node, syntax.Named):
+            try:
+                expression, clauses = self.one(node.expression), self.one(node.clauses)
+            except Error as error:
+                raise named.failure_of(node.text, node.span, error) from None
+            yield node._replace(expression=expression, clauses=clauses)
         elif isinstance(node, syntax.EachStep):
             yield from self._each_step(node)
         elif isinstance(node, _ABOUT_ONE):

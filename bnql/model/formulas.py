@@ -35,7 +35,19 @@ class Log(NamedTuple):
     argument: "Formula"
 
 
-Formula = Fraction | str | Chain | Log  # text is a parameter's name
+class Asked(NamedTuple):
+    """BNQL that is asked at each use. Its pieces are other text and parameters' names, by turns."""
+
+    pieces: tuple[str, ...]
+
+
+class Stored(Fraction):
+    """The answer that a question once had."""
+
+    __slots__ = ()
+
+
+Formula = Fraction | str | Chain | Log | Asked  # text is a parameter's name
 Values = Mapping[str, Fraction]
 
 
@@ -52,13 +64,19 @@ class Derived(Fraction):
         return number
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Derived.of, (self.formula, Fraction(self))
+        return type(self).of, (self.formula, Fraction(self))
 
     def __copy__(self) -> Self:
         return self
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+
+class NamedQuestion(Derived):
+    """A formula that is `Asked`, or follows one that is. Its own number is 0, and means nothing."""
+
+    __slots__ = ()
 
 
 Revise = Callable[[Derived], Derived]
@@ -68,20 +86,33 @@ def formula_of(number: Fraction) -> Formula:
     return number.formula if isinstance(number, Derived) else number
 
 
-def names_in(formula: Formula) -> Iterator[str]:
-    if isinstance(formula, str):
-        yield formula
-    elif isinstance(formula, Log):
-        yield from names_in(formula.argument)
-    elif isinstance(formula, Chain):
-        yield from names_in(formula.first)
+def _leaves(formula: Formula) -> Iterator[Fraction | str]:
+    if isinstance(formula, Chain):
+        yield from _leaves(formula.first)
         for _, part in formula.rest:
-            yield from names_in(part)
+            yield from _leaves(part)
+    elif isinstance(formula, Log):
+        yield from _leaves(formula.argument)
+    elif isinstance(formula, Asked):
+        yield from formula.pieces[1::2]
+    else:
+        yield formula
+
+
+def names_in(formula: Formula) -> list[str]:
+    return [leaf for leaf in _leaves(formula) if isinstance(leaf, str)]
+
+
+def stores_answer(formula: Formula) -> bool:
+    return Stored in map(type, _leaves(formula))
 
 
 def renamed(formula: Formula, old: str, new: str) -> Formula:
     if isinstance(formula, Log):
         return Log(formula.function, renamed(formula.argument, old, new))
+    if isinstance(formula, Asked):
+        pieces = enumerate(formula.pieces)
+        return Asked(tuple([new if at % 2 and one == old else one for at, one in pieces]))
     if isinstance(formula, Chain):
         rest = tuple((sign, renamed(part, old, new)) for sign, part in formula.rest)
         return Chain(renamed(formula.first, old, new), rest)
@@ -103,6 +134,7 @@ def _value(formula: Formula, values: Values) -> Fraction:
     if isinstance(formula, Log):
         return logarithm(formula.function, _value(formula.argument, values))
     if not isinstance(formula, Chain):
+        assert not isinstance(formula, Asked)
         return formula
     value = _value(formula.first, values)
     for sign, part in formula.rest:
@@ -115,6 +147,9 @@ def _value(formula: Formula, values: Values) -> Fraction:
 
 
 def derived(formula: Formula, values: Values) -> Derived:
+    used = (values[name] for name in names_in(formula))
+    if isinstance(formula, Asked) or NamedQuestion in map(type, used):
+        return NamedQuestion.of(formula, Fraction(0))
     value = _value(formula, values)
     is_ordinary = max(value.numerator.bit_length(), value.denominator.bit_length()) < 900
     if not (is_ordinary or SMALLEST <= abs(value) <= _LARGEST):
@@ -162,6 +197,8 @@ def spelled(formula: Formula, within: str = "") -> str:
         return formula
     if isinstance(formula, Log):
         return f"{formula.function}({spelled(formula.argument)})"
+    if isinstance(formula, Asked):
+        return "".join(formula.pieces)
     if not isinstance(formula, Chain):
         text = spell_number(formula)
         return f"({text})" if "/" in text and within == "/" else text

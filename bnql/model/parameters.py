@@ -3,12 +3,22 @@
 A node takes part by naming its `parameters`, and by defining `revised`.
 """
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from bnql.errors import Error, Tell
 from bnql.model import formulas
-from bnql.model.formulas import LOGARITHMS, Derived, Formula, Revise, derived, names_in
+from bnql.model.formulas import (
+    LOGARITHMS,
+    Derived,
+    Formula,
+    NamedQuestion,
+    Revise,
+    derived,
+    names_in,
+    spell_entry,
+)
 from bnql.model.network import Model
 from bnql.model.nodes.factor import Factor
 from bnql.model.nodes.node import Node
@@ -30,20 +40,71 @@ def is_meant(model: Model, name: object) -> bool:
 
 def in_order(model: Model) -> list[str]:
     """As declared, but each after those that it uses."""
-    uses = {name: list(names_in(one.formula)) for name, one in model.parameters.items()}
+    uses = {name: names_in(one.formula) for name, one in model.parameters.items()}
     place = {name: at for at, name in enumerate(uses)}
     if all(place[used] < place[name] for name in uses for used in uses[name]):
         return list(uses)
     return list(TopologicalSorter(uses).static_order())
 
 
+def with_values(model: Model) -> dict[str, Derived]:
+    """The parameters that have a value, as a named question has none until it is asked."""
+    return {name: one for name, one in model.parameters.items() if type(one) is not NamedQuestion}
+
+
+def named_questions(model: Model) -> dict[str, str]:
+    """The BNQL of each of the other parameters."""
+    parameters = model.parameters.items()
+    return {name: spell_entry(one) for name, one in parameters if type(one) is NamedQuestion}
+
+
+def declaration(model: Model, name: str) -> str:
+    formula = model.parameters[name].formula
+    sign = ":=" if isinstance(formula, formulas.Asked) else "="
+    return f"let {name} {sign} {formulas.spelled(formula)}"
+
+
 def followers(model: Model, name: str) -> list[str]:
-    """The other parameters that change with it, in the order in which to work them out."""
-    moved = {name: None}
-    for other in in_order(model):
-        if any(used in moved for used in names_in(model.parameters[other].formula)):
-            moved[other] = None
-    return list(moved)[1:]
+    """The other numbers that change with it, in the order in which to work them out."""
+    moved = _moved_by(model, {name: model.parameters[name].formula})[1:]
+    return [one for one in moved if type(model.parameters[one]) is not NamedQuestion]
+
+
+def _moved_by(model: Model, settings: Mapping[str, Formula]) -> list[str]:
+    """These parameters and all that follow them, each after those that it uses."""
+    uses = {name: names_in(formula) for name, formula in settings.items()}
+    if not model.parameters.keys().isdisjoint(settings):
+        uses = {name: names_in(one.formula) for name, one in model.parameters.items()} | uses
+    used_by = defaultdict(list)
+    for name, used in uses.items():
+        for one in used:
+            used_by[one].append(name)
+    moved = _reached(settings, used_by.__getitem__)
+    try:
+        sorter = TopologicalSorter({one: filter(moved.__contains__, uses[one]) for one in moved})
+        return list(sorter.static_order())
+    except CycleError as error:
+        cycle = error.args[1]
+        raise Error(
+            f"this would make a cycle: {' -> '.join(cycle[:20])}{' -> ...' * (len(cycle) > 20)}",
+            "a parameter is a formula that stays in force, so it cannot use itself",
+        ) from None
+
+
+def sources(model: Model, names: Iterable[str], varied: str) -> Collection[str]:
+    """These parameters and all that they follow, once `varied` follows nothing."""
+    values = model.parameters
+    return _reached(names, lambda one: () if one == varied else names_in(values[one].formula))
+
+
+def _reached(starts: Iterable[str], links: Callable[[str], Iterable[str]]) -> dict[str, None]:
+    found = dict.fromkeys(starts)
+    queue = list(found)
+    for name in queue:
+        new = dict.fromkeys(one for one in links(name) if one not in found)
+        found |= new
+        queue += new
+    return found
 
 
 def users(model: Model, names: Collection[str]) -> list[Node | Factor]:
@@ -55,39 +116,54 @@ def utilities_using(model: Model, names: Collection[str]) -> list[Utility]:
     return [one for one in model.utilities.values() if not one.parameters.isdisjoint(names)]
 
 
-def let(model: Model, name: str, formula: Formula, tell: Tell | None = None) -> None:
-    """The names in the formula must be known. The caller takes it all back if it fails."""
-    require_name(name)
-    values, is_new = model.parameters, name not in model.parameters
-    if not is_new and any(names_in(formula)):
-        _require_no_cycle(model, name, formula)
-    model.set_parameter(name, derived(formula, values))
-    if is_new:
-        return
-    moved = followers(model, name)
+def let(model: Model, settings: Mapping[str, Formula], tell: Tell | None = None) -> list[str]:
+    """Set parameters together, and return the names of all that changed.
+
+    The names in the formulas must be known, or among these. The caller takes back a failure.
+    """
+    for name in settings:
+        require_name(name)
+    values, changed = model.parameters, {}
+    for name, formula in settings.items():
+        if name in values and values[name].formula == formula:  # but perhaps for being `Stored`
+            model.set_parameter(name, values[name].of(formula, values[name]))
+        else:
+            changed[name] = formula
+    moved, is_new = _moved_by(model, changed), values.keys().isdisjoint(changed)
+    said: list[str] = []
     try:
-        for other in moved:
-            model.set_parameter(other, derived(values[other].formula, values))
-        tables = _revise(model, {name, *moved}, lambda one: derived(one.formula, values))
+        for name in moved:
+            value = derived(changed[name] if name in changed else values[name].formula, values)
+            model.set_parameter(name, value)
+            if name in changed:
+                said.append(_setting(name, value))
+        if is_new:
+            return moved
+        for name in moved:
+            if type(values[name]) is NamedQuestion and (using := _titles_using(model, name)):
+                message = f"{listing(using)} would use a named question, which a table cannot"
+                raise Error(message)
+        tables = _revise(model, set(moved), lambda one: derived(one.formula, values))
     except Error as error:
-        error.message = f"with {name} = {rounded(values[name])}, {error.message}"
-        error.hint = "choose another value, or first change what uses it"
+        if said:
+            error.message = f"with {listing(said)}, {error.message}"
+            error.hint = "choose another value, or first change what uses it"
         raise
     for table in tables:
         if table.warning and tell:
             tell("warning", table.warning)
+    return moved
 
 
-def _require_no_cycle(model: Model, name: str, formula: Formula) -> None:
-    uses = {other: list(names_in(one.formula)) for other, one in model.parameters.items()}
-    try:
-        TopologicalSorter(uses | {name: list(names_in(formula))}).prepare()
-    except CycleError as error:
-        cycle = error.args[1]
-        raise Error(
-            f"this would make a cycle: {' -> '.join(cycle[:20])}{' -> ...' * (len(cycle) > 20)}",
-            "a parameter is a formula that stays in force, so it cannot use itself",
-        ) from None
+def _setting(name: str, value: Derived) -> str:
+    if type(value) is NamedQuestion:
+        return f"{name} asked at each use"
+    return f"{name} = {rounded(value)}"
+
+
+def _titles_using(model: Model, name: str) -> list[str]:
+    utilities = [f"the utility {one}" for one in utilities_using(model, [name])]
+    return [*map(title, users(model, [name])), *utilities]
 
 
 def _revise(model: Model, names: Collection[str], revise: Revise) -> list[Node]:
@@ -104,7 +180,7 @@ def _revise(model: Model, names: Collection[str], revise: Revise) -> list[Node]:
 
 def rename(model: Model, old: str, new: str) -> None:
     def revise(number: Derived) -> Derived:
-        return Derived.of(formulas.renamed(number.formula, old, new), number)
+        return number.of(formulas.renamed(number.formula, old, new), number)
 
     require_name(new)
     if new != old and new in model.parameters:
@@ -118,8 +194,7 @@ def remove(model: Model, names: Collection[str]) -> None:
     kept = {name: one for name, one in model.parameters.items() if name not in names}
     for name in names:
         using = [other for other, one in kept.items() if name in names_in(one.formula)]
-        using += [title(one) for one in users(model, [name])]
-        using += [f"the utility {one}" for one in utilities_using(model, [name])]
+        using += _titles_using(model, name)
         if using:
             message = f"{name} cannot be removed, as it is used by {listing(using, most=20)}"
             raise Error(message, "first put a number in its place there")
@@ -133,7 +208,7 @@ def include(model: Model, part: Model) -> None:
         if ours is None:
             model.set_parameter(name, theirs)
         elif ours.formula != theirs.formula:
-            here, there = map(formulas.spell_entry, (ours, theirs))
+            here, there = map(spell_entry, (ours, theirs))
             raise Error(
                 f"the parameter {name} is {here} in the model, but {there} in this file",
                 f"make them the same, or rename {name} first",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bnql.answers.answer import Answer
 from bnql.answers.number import Number
 from bnql.errors import Error, Span
-from bnql.model.formulas import OPERATORS, Chain, Formula, Log, Undefined, logarithm
+from bnql.model.formulas import OPERATORS, Chain, Formula, Log, Stored, Undefined, logarithm
 from bnql.questions.question import Compound, Question
 from bnql.solver.goal import Options
 from bnql.solver.prepared import Job
@@ -48,7 +48,7 @@ class Calculation(Compound[Number]):
         self.term = term
         self.options = options
         self.parts = list(_questions(term))
-        self.rounds_parameters = False  # whether their values stand for any that round alike
+        self.is_searched = False  # whether scales take in parameters' rounding, and cancellation
         self.answers: dict[Question[Answer], Number] = {}  # the parts' latest
 
     def wording(self) -> str:
@@ -68,14 +68,14 @@ class Calculation(Compound[Number]):
         if isinstance(term, Operations):
             rest = tuple((one.symbol, self._formula(one.term, solver)) for one in term.rest)
             return Chain(self._formula(term.first, solver), rest)
-        return term if isinstance(term, str) else self._value(term, solver).value
+        return Stored(self._value(term, solver).value) if isinstance(term, Question) else term
 
     def _value(self, term: Term, solver: Solver) -> Computed:
         if isinstance(term, Fraction):
             return Computed(term, _ZERO)
         if isinstance(term, str):
             value = Fraction(solver.model.parameter(term))
-            return Computed(value, abs(value) if self.rounds_parameters else _ZERO)
+            return Computed(value, abs(value) if self.is_searched else _ZERO)
         if isinstance(term, Question):
             answer = self.conclude_part(solver, term)
             assert isinstance(answer, Number)
@@ -83,7 +83,8 @@ class Calculation(Compound[Number]):
             # A float's shortest decimal, so that 0.7 from the model is the 0.7 that is typed.
             is_float = answer.exact is None and 1e-300 < abs(answer) < 1e300
             value = Fraction(repr(answer.value)) if is_float else answer.fraction
-            return Computed(value, abs(value) if answer.exact is None else _ZERO)
+            scale = max(abs(value), Fraction(term.magnitude if self.is_searched else 0))
+            return Computed(value, scale if answer.exact is None else _ZERO)
         if isinstance(term, Logarithm):
             return self._logarithm(term, solver)
         value, scale = self._value(term.first, solver)

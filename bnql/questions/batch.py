@@ -37,7 +37,7 @@ class Floats(NamedTuple):
 
 def _floats(term: Term | Formula, known: Callable[[Any], Floats]) -> Floats:
     if isinstance(term, Fraction):
-        if 0 < abs(term) < 1e-300:
+        if term and not 1e-300 <= abs(term) <= 1e308:
             raise FloatingPointError
         return Floats(np.float64(term), abs(np.float64(term)))
     if isinstance(term, Log | Logarithm):
@@ -115,11 +115,13 @@ class PointBatch:
         for name in self._followers:
             found[name] = computed(values[name].formula)
         varied: dict[Node | Factor, Array] = {}
+        lost = np.ones(count)  # by how much cancellation has magnified any entry's rounding
         for user in self._users:
             assert isinstance(user, Cpt | Factor)
             table = np.repeat(user.written.floats.reshape(-1, 1), count, axis=1)
             for number, places in formulas_in(user.written.exact()):
-                table[places] = computed(number.formula).value
+                table[places], scale = entry = computed(number.formula)
+                lost = np.fmax(lost, scale / abs(entry.value))
             undefined |= ~(np.isfinite(table) & (table >= 0)).all(axis=0)
             if isinstance(user, Cpt):
                 table = table.reshape(-1, user.child.size, count)
@@ -135,7 +137,7 @@ class PointBatch:
             chances = np.minimum(joint.over(total).floats(), 1.0)
             undefined |= total.values == 0
             doubtful |= (chances < 1e-290) & (joint.values > 0)
-            found[part] = Floats(chances, chances)
+            found[part] = Floats(chances, chances * lost)
         sides = [computed(side.term) for side in self._sides]
         sides = [Floats(np.where(undefined, np.nan, one.value), one.scale) for one in sides]
         return sides, doubtful & ~(undefined & is_sure)

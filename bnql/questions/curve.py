@@ -1,8 +1,10 @@
 """Expressions as functions of one parameter. The model itself is left as it is."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +12,34 @@ from bnql.arrays import Array, nearest_float
 from bnql.engine.pulse import OutOfTime, pulse
 from bnql.errors import Error, ImpossibleEvidence
 from bnql.model.formulas import Undefined
+from bnql.model.graph import ancestors
 from bnql.model.parameters import let
 from bnql.questions.arithmetic import Calculation, Computed, computed
 from bnql.questions.batch import PointBatch
+from bnql.questions.decisions.deciding import Inductive
+from bnql.questions.probability import Chance
+from bnql.solver.preparing import starts_of
+from bnql.solver.reachability import Reached
 from bnql.solver.workspace import Workspace
+from bnql.spelling import log10
 
 Build = Callable[[Workspace], list[Calculation]]
+
+_ROUNDING = math.log(1e-14)
+
+
+class Point(NamedTuple):
+    sides: list[Computed]
+    policy: int  # a hash of the best choices there
+
+
+class Gaps(NamedTuple):
+    """The left side less the right, by point. Sizes are logarithms, so that any scale will do."""
+
+    signs: Array  # NaN where it is undefined, as are the sizes
+    sizes: Array
+    noise: Array  # the size that rounding may account for
+    policies: Array
 
 
 class Curve:
@@ -36,16 +60,30 @@ class Curve:
         self.is_batched = self._batch.is_possible
         self.why_undefined: Error | None = None
 
+    def parameters_read(self) -> list[str]:
+        """Those of the tables and utilities that its questions can depend on."""
+        model, names = self._workspace.model, set[str]()
+        for part in (part for side in self._sides for part in side.parts):
+            tables = model.tables
+            if isinstance(part, Chance):
+                joint = part.evidence.plus(part.event)
+                above = ancestors([*joint.fixed, *starts_of((), joint)], model.parents)
+                tables = [tables[index] for index in above]
+            names.update(*[one.parameters for one in (*tables, *model.factors) if one])
+            if isinstance(part, Inductive):
+                names.update(*[one.parameters for one in model.utilities.values()])
+        return sorted(names)
+
     @cached_property
     def _scratch(self) -> Workspace:
         return self._workspace.scratch()
 
-    def at(self, point: Fraction) -> list[Computed] | None:
-        """Each side, or None where the model or the expression is undefined."""
+    def at(self, point: Fraction) -> Point | None:
+        """None where the model or the expression is undefined."""
         scratch = self._scratch
         pulse()
         try:
-            let(scratch.model, self._name, point)
+            let(scratch.model, {self._name: point})
             sides = self._build(scratch)
         except OutOfTime:
             raise
@@ -53,24 +91,53 @@ class Curve:
             self.why_undefined = error
             return None
         for side in sides:
-            side.rounds_parameters = True
+            side.is_searched = not self.is_exact
         try:
-            return computed(sides, scratch.solver)
-        except (ImpossibleEvidence, Undefined) as error:
+            results = computed(sides, scratch.solver)
+        except (ImpossibleEvidence, Reached, Undefined) as error:
             self.why_undefined = error
             return None
+        deciding = (part for side in sides for part in side.parts if isinstance(part, Inductive))
+        policies = [one.policy_hash for part in deciding for one in part.inductions.values()]
+        return Point(results, hash(tuple(policies)))
 
-    def over(self, points: Array, exactly: Callable[[int], Fraction]) -> tuple[Array, Array]:
-        """Values and their scales, by side and point. `exactly` gives a point by its position."""
+    def _in_batches(self, points: Array, may_batch: bool) -> tuple[Array, Array, list[int]]:
+        """Values and their scales by side and point, and the positions that are left to do."""
         values, scales = np.full((2, len(self._sides), len(points)), np.nan)
         left = np.ones(len(points), dtype=bool)
-        for start in range(0, len(points), self._batch.size) if self.is_batched else ():
+        for start in range(0, len(points), self._batch.size) if may_batch else ():
             chunk = slice(start, start + self._batch.size)
             sides, left[chunk] = self._batch.at(points[chunk])
             for row, side in enumerate(sides):
                 values[row, chunk], scales[row, chunk] = side
         values[:, left] = np.nan
-        for at in np.flatnonzero(left).tolist():
-            for row, one in enumerate(self.at(exactly(at)) or ()):
-                values[row, at], scales[row, at] = map(nearest_float, one)
-        return values, scales
+        return values, scales, np.flatnonzero(left).tolist()
+
+    def over(self, points: Array, exactly: Callable[[int], Fraction]) -> Array:
+        """The values of its one side. `exactly` gives a point by its position."""
+        [values], _, left = self._in_batches(points, self.is_batched)
+        for at in left:
+            if point := self.at(exactly(at)):
+                values[at] = nearest_float(point.sides[0].value)
+        return np.asarray(values)
+
+    def gaps(self, points: Array, exactly: Callable[[int], Fraction], may_batch: bool) -> Gaps:
+        """Between its two sides. Unless it `may_batch`, only `exactly` places the points."""
+        values, scales, left = self._in_batches(points, may_batch)
+        with np.errstate(all="ignore"):
+            gaps = values[0] - values[1]
+            signs, sizes = np.sign(gaps), np.log(np.abs(gaps))
+            noise = np.logaddexp(*np.log(np.maximum(scales, np.abs(values))))
+        policies = np.zeros(len(points), dtype=np.int64)
+        for at in left:
+            if point := self.at(exactly(at)):
+                (one, other), policies[at] = point
+                gap = one.value - other.value
+                scale = sum([max(side.scale, abs(side.value)) for side in point.sides], Fraction(0))
+                signs[at], sizes[at] = (gap > 0) - (gap < 0), _log(abs(gap))
+                noise[at] = -math.inf if self.is_exact else _log(scale)
+        return Gaps(signs, sizes, noise + _ROUNDING, policies)
+
+
+def _log(value: Fraction) -> float:
+    return log10(value) * math.log(10)

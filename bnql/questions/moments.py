@@ -8,6 +8,7 @@ import numpy as np
 from bnql.answers.number import Number
 from bnql.engine.pulse import pulse
 from bnql.errors import Error
+from bnql.model.formulas import Undefined
 from bnql.model.variable import Variable
 from bnql.questions.probability import Distribution
 from bnql.questions.question import Question, Wording
@@ -60,7 +61,7 @@ class Mean(Question[Number]):
     def _ends(self, state: int) -> tuple[Fraction, Fraction]:
         low, high = self.ranges[state]
         if math.isinf(low) or math.isinf(high):
-            raise Error(
+            raise Undefined(
                 f"{self.variable} has no {self.function}, as {self.variable.spell(state)} is an "
                 "open interval and its probability is not 0",
                 "give that interval both its ends, or rule it out right of the bar",

@@ -1,6 +1,7 @@
 """What all kinds of question have in common."""
 
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import Any, ClassVar, Generic, TypeVar
 
 from bnql.answers.answer import Answer
@@ -57,6 +58,7 @@ class Question(Generic[Result_co]):
     gives_number = False
     has_bounds = False  # whether `approximate` can stand in when it costs too much
     is_ratio = False  # of its first job's result to that of a second, if it has one
+    magnitude: Fraction | float = 0.0  # of the gains and losses that its latest answer nets
     why_no_plan: ClassVar[tuple[str, str | None]] = (
         "this expression asks nothing of the model, so it has no plan",
         None,

@@ -17,7 +17,7 @@ from bnql.model.network import Model
 from bnql.model.nodes.gate import NoisyMax, Proposer
 from bnql.model.nodes.node import Node
 from bnql.model.nodes.table import Cpt
-from bnql.model.parameters import in_order
+from bnql.model.parameters import in_order, with_values
 from bnql.model.potential import numbers
 from bnql.questions.gradients import GRADIENT, gradients
 from bnql.questions.question import Question, Wording
@@ -150,7 +150,7 @@ def _parameter_items(
     model: Model, raising: dict[int, list[Array]], lowering: dict[int, list[Array]], exact: bool
 ) -> Iterator[Item]:
     """The chain rule, from the entries back through their formulas."""
-    values = model.parameters
+    values = with_values(model)
     slopes = dict.fromkeys(values, Fraction(0))
 
     def spread(written: Array, gradient: Array, terms: Array) -> None:
@@ -177,7 +177,7 @@ def _parameter_items(
             written = factor.written.exact()
             up, down = (_like(written, side[NO_OWNER][at]) for side in (raising, lowering))
             spread(written, np.ravel(up - down), np.ravel(up + down))
-    for name in reversed(in_order(model)):
+    for name in filter(values.__contains__, reversed(in_order(model))):
         add_slopes(values[name].formula, slopes[name], values, slopes)
     for name, slope in slopes.items():
         fraction, current = slope if exact else None, float(values[name])

@@ -17,6 +17,7 @@ from bnql.language.vocabulary import FUNCTIONS, KEYWORDS, TOPICS
 from bnql.model.network import Model
 from bnql.model.node_names import base_name
 from bnql.model.origins import PARTS
+from bnql.model.parameters import with_values
 from bnql.model.timed import NOW, Timed, split_name
 from bnql.model.variable import Variable
 from bnql.solver.orders import ORDER_NAMES
@@ -118,6 +119,8 @@ def _candidates(
         return []
     parameters = [(name, "parameter") for name in model.parameters]
     is_cell = first_word in ("cpt", "change", "factor", "utility") and _CELL.search(before[-500:])
+    if is_cell:
+        parameters = [(name, "parameter") for name in with_values(model)]
     if is_cell and "NAME" in accepted and _is_utility(before, model):
         return [*parameters, ("impossible", "keyword")]
     if is_cell and parameters and is_begun and "NAME" in accepted:

@@ -7,6 +7,7 @@ from bnql.errors import Span
 from bnql.language import names
 from bnql.language.registry import Context, Topic, statement
 from bnql.language.syntax import Name
+from bnql.model import parameters
 
 
 @statement("show", Topic("show", "show the model, or one variable's table", ("show", "show Wet")))
@@ -15,10 +16,14 @@ class Show(NamedTuple):
     span: Span
 
     def run(self, context: Context) -> Answer:
-        from bnql.language.summaries import model_summary, utility_summary, variable_summary
+        from bnql.language import summaries
 
         if self.variable is None:
-            return model_summary(context.workspace)
+            return summaries.model_summary(context.workspace)
         if utility := context.model.utilities.get(self.variable.text):
-            return utility_summary(utility)
-        return variable_summary(context.model, names.variable(context.model, self.variable))
+            return summaries.utility_summary(utility)
+        if parameters.is_meant(context.model, self.variable.text):
+            return summaries.parameter_summary(context.model, self.variable.text)
+        return summaries.variable_summary(
+            context.model, names.variable(context.model, self.variable)
+        )

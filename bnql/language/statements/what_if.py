@@ -2,51 +2,105 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from bnql.answers.answer import Answer
 from bnql.errors import Error, Span
-from bnql.language import names, syntax
+from bnql.language import named, names, syntax
 from bnql.language.asking import QuestionBuilder, asks, compared
 from bnql.language.registry import Context, Topic, statement
 from bnql.language.syntax import Children, Clause, Expression, Name, span_over
 from bnql.model import parameters
-from bnql.model.formulas import derived, names_in
+from bnql.model.formulas import Formula, NamedQuestion, Stored, derived, names_in, stores_answer
 from bnql.questions.arithmetic import Calculation, computed
 from bnql.solver.workspace import Workspace
+from bnql.spelling import plural
+
+if TYPE_CHECKING:
+    from bnql.questions.what_if import Variation
 
 _STEPS = 21
+_ONE_QUESTION = "name one question at a time, as in let risk := P(A=1)"
 
 
 @statement(
     "let",
     Topic(
         "let",
-        "name a number, for tables and expressions to use",
-        ("let wet = 20%", "let dry = 1 - wet", "cpt Rain = [dry, wet]"),
+        "name a number or a question, for tables and expressions to use",
+        (
+            "let wet = 20%",
+            "let dry = 1 - wet",
+            "cpt Rain = [dry, wet]",
+            "let low, high = 0.1, 0.7",
+            "let risk := P(Rain=yes | Wet=yes)",
+        ),
         "A parameter may stand, with + - * /, wherever a number does. Set it again, and all that "
-        "uses it follows. A question in its formula is answered once.",
-        hints=((r"^let\b[^=]*§", "write let NAME = 0.5, with letters, digits and _ in the name"),),
+        "uses it follows. Several can be set in one step. A question after = is answered once. "
+        "One after := is asked at each use of the name, and no table can use that name.",
+        hints=(
+            (r"^let\b[^=]*§", "write let NAME = 0.5, with letters, digits and _ in the name"),
+            (r"^let\b[^=]*:=.*§,", _ONE_QUESTION),
+        ),
     ),
     declares=True,
 )
 class Let(NamedTuple):
-    name: Name
-    expression: Expression
+    names: tuple[Name, ...]
+    expressions: tuple[Expression, ...]
     clauses: tuple[Clause, ...]
+    asked: Span | None  # of all that follows :=
     span: Span
+
+    @classmethod
+    def build(cls, children: Children) -> Self:
+        _, declared, *expressions, clauses = children
+        asked, span = None, span_over(children)
+        if expressions[0] == ":=":
+            del expressions[0]
+            asked = expressions[0].span[0], span[1]
+        if len(declared) != len(expressions):
+            hint = "give one value for each name, and write decimals with a point: 0.5"
+            counts = plural(len(declared), "name"), plural(len(expressions), "value")
+            raise Error(f"this has {' but '.join(counts)}", _ONE_QUESTION if asked else hint, span)
+        last = {name.text: name for name in declared}
+        for name in declared:
+            if last[name.text] is not name:
+                raise Error(f"{name.text} is listed twice", "list each name once", name.span)
+        return cls(declared, tuple(expressions), clauses, asked, span)
 
     @property
     def asks(self) -> bool:
-        return asks(self.expression)
+        """Whether it stores an answer."""
+        return not self.asked and any(map(asks, self.expressions))
 
     def run(self, context: Context) -> None:
-        workspace = context.workspace
-        calculation = QuestionBuilder(workspace, self.clauses).calculation(self.expression)
-        formula = calculation.formula(workspace.solver)
-        if not any(names_in(formula)):
-            formula = Fraction(derived(formula, {}))
-        parameters.let(context.model, self.name.text, formula, context.tell)
+        model, declared = context.model, dict.fromkeys(name.text for name in self.names)
+        if self.asked:
+            formulas = [self._question(context, self.asked)]
+        else:
+            builder = QuestionBuilder(context.workspace, self.clauses)
+            formulas = [_simplified(builder.formula(one, declared)) for one in self.expressions]
+        for name in parameters.let(model, dict(zip(declared, formulas)), context.tell):
+            named.expanded(model, Name(name, False, self.span))  # refuses what has grown too deep
+
+    def _question(self, context: Context, span: Span) -> Formula:
+        [expression], model = self.expressions, context.model
+        if bounded := next((one for one in self.clauses if one.word == "approximate"), None):
+            hint = "write it where the name is used"
+            raise Error("a named question cannot hold `approximate`", hint, bounded.span)
+        used = list(named.parameters_of(expression))
+        others = [names.parameter(model, one) for one in used if one.text != self.names[0].text]
+        # A cycle is reported when it is set. Before the first `var`, there is nothing to check.
+        if len(others) == len(used) and model.variables:
+            QuestionBuilder(context.workspace, self.clauses).calculation(expression)
+        return named.asked(context.echo(span))
+
+
+def _simplified(formula: Formula) -> Formula:
+    if names_in(formula):
+        return formula
+    return (Stored if stores_answer(formula) else Fraction)(derived(formula, {}))
 
 
 class Trial(NamedTuple):
@@ -58,23 +112,29 @@ class Trial(NamedTuple):
     low: Expression | None
     high: Expression | None
 
-    def read(self, context: Context) -> tuple[str, Fraction, Fraction]:
-        names.parameter(context.model, self.name)
-        return self.name.text, _number(context, self.low, 0), _number(context, self.high, 1)
+    def read(self, context: Context) -> "Variation":
+        from bnql.questions.what_if import Variation
 
-    def builder(self, without: str = "") -> Callable[[Workspace], list[Calculation]]:
-        return lambda workspace: self._built(workspace, without)[1]
+        name = names.parameter(context.model, self.name)
+        if isinstance(context.model.parameters[name], NamedQuestion):
+            hint = "vary a parameter that it depends on"
+            raise Error(
+                f"{name} is asked at each use, so it cannot be varied", hint, self.name.span
+            )
+        low, high = _number(context, self.low, 0), _number(context, self.high, 1)
+        return Variation(name, low, high, [one.text for one in named.parameters_of(self.sides)])
+
+    def builder(self) -> Callable[[Workspace], list[Calculation]]:
+        return lambda workspace: self._built(workspace)[1]
 
     def observed(self, workspace: Workspace) -> tuple[str, ...]:
         return tuple(self._built(workspace)[0].observed) if workspace.observations else ()
 
-    def _built(
-        self, workspace: Workspace, without: str = ""
-    ) -> tuple[QuestionBuilder, list[Calculation]]:
+    def _built(self, workspace: Workspace) -> tuple[QuestionBuilder, list[Calculation]]:
         if bounded := next((one for one in self.clauses if one.word == "approximate"), None):
             message = "varying a parameter takes exact values, and `approximate` gives bounds"
             raise Error(message, "leave it out", bounded.span)
-        return compared(workspace, [one for one in self.clauses if one.word != without], self.sides)
+        return compared(workspace, self.clauses, self.sides)
 
 
 def _number(context: Context, expression: Expression | None, default: int) -> Fraction:
@@ -96,7 +156,7 @@ def _joined(*groups: Sequence[Clause]) -> tuple[Clause, ...]:
         "plot a number as a parameter varies",
         ("sweep P(Rain=yes | Wet=yes) for wet from 0 to 0.5 steps 11",),
         f"The points are evenly spaced, ends included: {_STEPS}, from 0 to 1, unless told. "
-        "The model stays as it is.",
+        "The model stays as it is, and so does an answer that `let` has stored with =.",
         words=("for", "steps"),
         hints=((r"^sweep\b[^(]*(\(.*\))?[^(]*§", "write sweep P(A=1) for p from 0 to 1 steps 11"),),
     ),
@@ -117,7 +177,7 @@ class Sweep(NamedTuple):
 
         trial, workspace = self.trial, context.workspace
         steps = _number(context, self.steps, _STEPS)
-        answer = sweep(workspace, trial.builder(), *trial.read(context), steps)
+        answer = sweep(workspace, trial.builder(), trial.read(context), steps)
         answer.echo(context.echo(self.span), trial.observed(workspace))
         return answer
 
@@ -128,8 +188,8 @@ class Sweep(NamedTuple):
         "solve",
         "find the value of a parameter at which two sides are equal",
         ("solve P(Rain=yes | Wet=yes) == 0.5 for wet", "solve wet * wet == 2 for wet from 0 to 9"),
-        "It looks from 0 to 1 unless told. No solution there, or several, is an error. "
-        "The model stays as it is.",
+        "It looks from 0 to 1 unless told. It is an error if it finds no solution there, several, "
+        "or a range of them. The model stays as it is.",
         hints=((r"^solve\b[^(]*(\(.*\))?[^(]*§", "write solve P(A=1) == 0.5 for p from 0 to 1"),),
     ),
 )
@@ -150,7 +210,9 @@ class Solve(NamedTuple):
         from bnql.questions.what_if import solve
 
         trial, workspace = self.trial, context.workspace
-        exactly = trial.builder() if any(one.word == "exact" for one in trial.clauses) else None
-        answer = solve(workspace, trial.builder(without="exact"), *trial.read(context), exactly)
+        clauses = tuple([one for one in trial.clauses if one.word != "exact"])
+        in_floats = trial._replace(clauses=clauses).builder()
+        exactly = trial._replace(clauses=(*clauses, Clause("exact", None, self.span))).builder()
+        answer = solve(workspace, in_floats, exactly, trial.read(context), clauses != trial.clauses)
         answer.echo(context.echo(self.span), trial.observed(workspace))
         return answer

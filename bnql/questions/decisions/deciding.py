@@ -116,6 +116,7 @@ class ExpectedUtility(Inductive[Number | UtilityTable]):
             if all(one is None for one in amounts) and self.evidence.forced:
                 Induction(solver, self.evidence, self.options).allowed(solver)
             return UtilityTable(self.wording(), self.decisions, amounts, self.options.exact)
-        value = self.inductions[""].allowed(solver).value
+        solution = self.inductions[""].allowed(solver)
+        value, self.magnitude = solution.value, solution.size
         assert value is not None
         return Number(self.wording(), value, self.options.exact)

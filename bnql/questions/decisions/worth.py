@@ -83,6 +83,7 @@ class ValueOfInformation(Inductive[Number | Worths]):
     def conclude(self, solver: Solver, jobs: list[Job]) -> Number | Worths:
         plain, *informed = self.inductions.values()
         base, exact = plain.allowed(solver), self.options.exact
+        self.magnitude = base.size
         gains = [self._gain(base, one.allowed(solver)) for one in informed]
         if self.variables is not None:
             return Number(self.wording(), gains[0], exact)

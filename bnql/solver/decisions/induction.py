@@ -10,6 +10,7 @@ from bnql.arrays import EVERY, Array, with_axes
 from bnql.engine.potential import Potential
 from bnql.engine.pulse import pulse
 from bnql.errors import Error
+from bnql.model.formulas import Undefined
 from bnql.solver.clash import require_possible
 from bnql.solver.decisions import parts
 from bnql.solver.decisions.parts import FORBIDDEN, GAIN, LOSS, MASS, TIE, BeyondFloats
@@ -44,6 +45,8 @@ class Solution(NamedTuple):
 
 
 class Induction:
+    policy_hash = 0  # of the best choices in its latest solution
+
     def __init__(
         self,
         solver: Solver,
@@ -117,11 +120,11 @@ class Induction:
             f"what {listing(sorted(self.schedule.stages[-1].forbidders), 'or')} marks impossible"
         )
         if chosen:
-            raise Error(
+            raise Undefined(
                 f"{', '.join(chosen)} is forbidden, as it can lead to {marks}",
                 "choose another option, or leave the decision open",
             )
-        raise Error(
+        raise Undefined(
             f"every policy is forbidden, as each can lead to {marks}",
             "allow at least one option in each situation that can arise",
         )
@@ -134,6 +137,7 @@ class Induction:
             choice = _choose(self._total(solver, stage, terms))
             choices.append(choice)
             terms.append(_value(choice).reshape(stage.shape[:-1]))
+        self.policy_hash = hash(tuple([choice.best.tobytes() for choice in choices]))
         total = self._total(solver, last, terms)
         _, gain, loss, *forbidden = total.tolist()
         if any(forbidden):
