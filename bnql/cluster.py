@@ -22,9 +22,7 @@ def dask_runtime(address: str) -> Iterator[Runtime]:
     try:
         dask: Any = import_module("distributed")
     except ImportError:
-        raise Error(
-            "--scheduler needs Dask", 'in the BNQL folder, run pip install ".[cluster]"'
-        ) from None
+        raise Error("--scheduler needs Dask", "run pip install distributed") from None
     # Dask logs a traceback for each failure that is reported here as an error.
     logging.disable()
     try:

@@ -21,6 +21,7 @@ from bnql.model.node_names import base_name, node_variables, without_numbers
 from bnql.model.nodes.decision import Decision
 from bnql.model.nodes.node import Node
 from bnql.model.nodes.table import Cpt
+from bnql.model.parameters import named_questions, with_values
 from bnql.model.variable import Variable, combinations
 from bnql.spelling import listing, quote, spell_bytes, spell_count
 
@@ -74,9 +75,14 @@ class Export:
                 f"the rule or gate of {names} is written as a full table, "
                 f"since {self.suffix} has no form for it",
             )
-        if self.model.parameters and self.suffix != ".bnql":
-            names = listing(self.model.parameters, most=6)
-            tell("warning", f"{self.suffix} keeps no parameters, so it gets the values of {names}")
+        if self.suffix != ".bnql":
+            if names := listing(with_values(self.model), most=6):
+                tell(
+                    "warning",
+                    f"{self.suffix} keeps no parameters, so it gets the values of {names}",
+                )
+            if names := listing(named_questions(self.model), most=6):
+                tell("warning", f"{self.suffix} keeps no named questions, so it leaves out {names}")
         for remark in self.remarks:
             tell("warning", remark)
 

@@ -30,7 +30,9 @@ def save(workspace: Workspace, path: Path, tell: Tell) -> None:
 
 def tell_left_out(workspace: Workspace, format: str, tell: Tell) -> None:
     tables = (one for one in workspace.model.tables if isinstance(one, Cpt))
-    if format.lower().lstrip(".") != "bnql" and any(t.origin or t.cases is not None for t in tables):
+    if format.lower().lstrip(".") != "bnql" and any(
+        t.origin or t.cases is not None for t in tables
+    ):
         tell("notice", "only .bnql keeps the cases behind each row, and which arcs were learned")
     if observed := list(map(str, workspace.observations)):
         tell("notice", f"the observations are left out of what is saved: {abridged(observed)}")
