@@ -18,7 +18,7 @@ C_COMMENTS = r"//[^\n]*+|/\*.*?\*/"
 ESCAPED = r'(?>(?:[^"\\]++|\\.)*)'
 VERBATIM = r'[^"]*+'
 _ESCAPE = re.compile(r'\\(?:(["\\])|\n\s*)')
-_ARGUMENTS = re.compile(r'\((?:[^(){}|;"\n]++|\([^(){}|;"\n]*+\))*+\)\w*+')
+_ARGUMENTS = re.compile(r'\((?>(?:[^(){}|;"\n]++|\([^(){}|;"\n]*+\))*)\)\w*+')
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
 
