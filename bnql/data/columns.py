@@ -61,7 +61,7 @@ class Roles:
         self._new: dict[Variable, str] = {}  # the first value that each had not learned
         self._new_cells = 0
         is_open = reading.weight is None and self._weight is None
-        self._suspects = [at for at in self.others if is_open and weights.may_be_counts(header[at])]
+        self._suspects = [at for at in self.others if is_open and weights.may_be_counts(header, at)]
 
     def cases(
         self,

@@ -189,7 +189,7 @@ def _weights(
     at = weights.weight_column(names, variables, weight)
     if at is None or (weight is None and names[at] in wishes.ignored):
         for name, place in places.items() if weight is None else ():
-            if place not in variables and weights.may_be_counts(name):
+            if place not in variables and weights.may_be_counts(names, place):
                 weights.refuse_counts(name, table.column(place))
         return None
     places.pop(names[at], None)

@@ -43,8 +43,9 @@ def weight_column(
     raise Error(f"there is no column {spell_name(name)} to take the weights from", hint)
 
 
-def may_be_counts(name: str) -> bool:
-    return bool(_COUNTS.matches(name))
+def may_be_counts(header: Sequence[str], at: int) -> bool:
+    """A column `n` may be anything, but a table of counts ends in it."""
+    return bool(_COUNTS.matches(header[at])) or (at == len(header) - 1 and header[at] == "n")
 
 
 def refuse_counts(name: str, cells: Any) -> None:

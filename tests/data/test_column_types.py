@@ -193,6 +193,11 @@ def test_a_last_row_of_data_stays(rows):
     assert bnql.Session().learn(rows).rows == len(rows["X"])
 
 
+def test_a_last_column_n_may_hold_counts():
+    with pytest.raises(bnql.Error, match="weight n"):
+        bnql.learn({"X": ["no", "yes"], "n": [990, 10]})
+
+
 def runs(column, moments):
     cells = [(who, at, x) for who, run in enumerate(RUNS) for at, x in zip(moments, run.split())]
     return pd.DataFrame(cells, columns=["who", column, "X"])
