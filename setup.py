@@ -10,7 +10,7 @@ from setuptools.command.build_py import build_py
 from setuptools.errors import BaseError, CCompilerError
 
 CORE = [
-    "bnql/arrays.py",
+    "bnql/engine/arrays.py",
     "bnql/engine/costs.py",
     "bnql/engine/plan.py",
     "bnql/engine/potential.py",
@@ -26,21 +26,21 @@ CORE = [
     "bnql/engine/running/loops.py",
     "bnql/engine/running/ranking.py",
     "bnql/engine/running/run.py",
-    "bnql/engine/running/wandering.py",
+    "bnql/engine/running/local_search.py",
     "bnql/learning/counting.py",
     "bnql/learning/orders.py",
     "bnql/model/sums.py",
-    "bnql/solver/selection.py",
-    "bnql/solver/reduction.py",
-    "bnql/solver/goal.py",
-    "bnql/solver/prepared.py",
-    "bnql/solver/preparing.py",
-    "bnql/solver/cache.py",
-    "bnql/solver/solver.py",
-    "bnql/solver/decisions/induction.py",
-    "bnql/solver/decisions/relevance.py",
-    "bnql/solver/decisions/schedule.py",
-    "bnql/solver/decisions/situations.py",
+    "bnql/inference/selection.py",
+    "bnql/inference/reduction.py",
+    "bnql/inference/goal.py",
+    "bnql/inference/prepared.py",
+    "bnql/inference/preparing.py",
+    "bnql/inference/cache.py",
+    "bnql/inference/solver.py",
+    "bnql/inference/decisions/induction.py",
+    "bnql/inference/decisions/relevance.py",
+    "bnql/inference/decisions/schedule.py",
+    "bnql/inference/decisions/situations.py",
 ]
 # The core is checked by itself: to the compiler, whatever it imports from outside is an object.
 ALONE = [

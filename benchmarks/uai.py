@@ -12,7 +12,7 @@ import numpy as np
 
 import bnql
 from benchmarks.timing import BUILD, PYTHON, measure, spell_seconds
-from bnql.competition import solution
+from bnql.fronts.competition import solution
 
 MEMORY = "6G"
 SECONDS = {"PR": 20, "MAR": 60}

@@ -64,6 +64,6 @@ else:
 
 
 def load_ipython_extension(shell: object) -> None:
-    from bnql.notebook import register
+    from bnql.fronts.notebook import register
 
     register(shell)

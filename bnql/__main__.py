@@ -1,5 +1,5 @@
 import sys
 
-from bnql.cli import main
+from bnql.fronts.command import main
 
 sys.exit(main())

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any, TypeVar, get_args
 
-from bnql.arguments import NeedsPolicy
+from bnql.engine.deadline import time_limit
 from bnql.engine.isolation import isolated
-from bnql.engine.pulse import time_limit
 from bnql.errors import out_of_memory
+from bnql.fronts.arguments import NeedsPolicy
 
 Class = TypeVar("Class", bound=type)
 Method = TypeVar("Method", bound=Callable[..., Any])

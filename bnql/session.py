@@ -16,19 +16,19 @@ from bnql.api.rows import Rows
 from bnql.api.structure import Structure
 from bnql.api.text import Text
 from bnql.api.what_if import WhatIf
-from bnql.arguments import Names
 from bnql.data.settings import ColumnChoice, WeightKind
 from bnql.display.blocks import Block, Look
 from bnql.display.shown import Shown
+from bnql.engine.deadline import time_limit
 from bnql.engine.isolation import isolated
-from bnql.engine.pulse import time_limit
 from bnql.engine.running.tasks import Runtime
 from bnql.errors import Error, Source, Tell, out_of_memory
 from bnql.formats.files import PathLike
+from bnql.fronts.arguments import Names
+from bnql.inference.limits import Limits
+from bnql.inference.workspace import Workspace
 from bnql.methods import public_methods
 from bnql.model.network import Model
-from bnql.solver.limits import Limits
-from bnql.solver.workspace import Workspace
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -79,7 +79,7 @@ class Session(
         return twin
 
     def blocks(self, look: Look) -> Iterator[Block]:
-        from bnql.language.summaries import model_summary
+        from bnql.commands.summaries import model_summary
 
         return model_summary(self.workspace).blocks(look)
 
@@ -175,13 +175,13 @@ def _bridged(
 
 def from_pgmpy(model: Any, **settings: Unpack[Settings]) -> Session:
     """A new session with a copy of a pgmpy network."""
-    from bnql.operations import bridges
+    from bnql.commands.files import bridges
 
     return _bridged(bridges.from_pgmpy, model, **settings)
 
 
 def from_pyagrum(net: Any, **settings: Unpack[Settings]) -> Session:
     """A new session with a copy of a pyAgrum network."""
-    from bnql.operations import bridges
+    from bnql.commands.files import bridges
 
     return _bridged(bridges.from_pyagrum, net, **settings)

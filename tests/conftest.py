@@ -5,11 +5,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import bnql
-from bnql.cli import main
 from bnql.engine.costs import WHEN_COMPILED, WHEN_INTERPRETED
+from bnql.fronts.command import main
+from bnql.inference import limits
 from bnql.model import logic
 from bnql.model.nodes import gate
-from bnql.solver import limits
 
 settings.register_profile(
     "seeded",

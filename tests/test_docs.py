@@ -21,8 +21,8 @@ from models import ROOT
 
 import bnql
 from bnql.formats.files import source_of
+from bnql.fronts.terminal import Printer
 from bnql.language.evaluator import Evaluator
-from bnql.terminal import Printer
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.*)")?\n((?s:.*?))^```$', re.MULTILINE)

@@ -16,8 +16,8 @@ from models import AB, ROOT, grid, session_of
 from pytest import approx
 
 import bnql
-from bnql.solver import free_memory, limits
-from bnql.terminal import Printer
+from bnql.fronts.terminal import Printer
+from bnql.inference import free_memory, limits
 
 FAINT = """
 var A, B, C; var Share {..12.345%, 12.345%..}; var Size {0: 0, tiny: 1e-200}; let p = 0.3

@@ -60,7 +60,7 @@ def imported_parts(source):
 
 def test_every_way_of_importing_is_seen():
     source = """
-import bnql.cli
+import bnql.fronts.command
 if TYPE_CHECKING:
     from bnql import session, Table
 def late(name):
@@ -100,8 +100,8 @@ def test_a_plain_question_leaves_other_machinery_unloaded():
         "questions.why",
     }
     code = f"""
-import sys, bnql.cli
-bnql.cli.main(["-e", "var A; cpt A = [0.25, 0.75]; P(A=1)"])
+import sys, bnql.fronts.command
+bnql.fronts.command.main(["-e", "var A; cpt A = [0.25, 0.75]; P(A=1)"])
 print([one for one in {others!r} if "bnql." + one in sys.modules])
 print([one for one in bnql.__all__ if one not in dir(bnql) or not getattr(bnql, one)])
 """

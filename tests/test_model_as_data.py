@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bnql
-from bnql.cli import main
+from bnql.fronts.command import main
 
 MODEL = """
 var A, B, C, D {n, y}

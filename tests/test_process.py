@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from models import AB, ROOT
 
-from bnql import cluster
 from bnql.engine.running.tasks import Work
 from bnql.errors import Error
+from bnql.fronts import cluster
 
 BNQL = [sys.executable, "-m", "bnql"]
 

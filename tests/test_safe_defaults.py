@@ -14,9 +14,9 @@ from models import AB, session_of
 from pytest import approx
 
 import bnql
-from bnql.repl.completion import suggestions
-from bnql.solver.free_memory import room_in_cgroups
-from bnql.solver.solver import Solver
+from bnql.inference.free_memory import room_in_cgroups
+from bnql.inference.solver import Solver
+from bnql.language.completion import suggestions
 
 TINY = "var X {y, n}; cpt X = [9e-10, rest]\n"
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import bnql
-from bnql.engine import pulse
+from bnql.engine import deadline
 
 MODEL = "var A, B; cpt A = [0.5, 0.5]; cpt B | A { 0: 0; 1: [0.5, 0.5] }"
 
@@ -14,7 +14,7 @@ MODEL = "var A, B; cpt A = [0.5, 0.5]; cpt B | A { 0: 0; 1: [0.5, 0.5] }"
 @pytest.fixture
 def clock(monkeypatch):
     ticks = itertools.count()
-    monkeypatch.setattr(pulse, "monotonic", lambda: next(ticks))
+    monkeypatch.setattr(deadline, "monotonic", lambda: next(ticks))
     return ticks
 
 
@@ -62,7 +62,7 @@ def test_each_statement_and_thread_has_its_own_time(clock):
     for answer in session.stream("P(B=1); P(B=1)"):
         assert answer == 0.25
         list(itertools.islice(clock, 5000))
-    with ThreadPoolExecutor(1) as pool, pulse.time_limit(0.5):
+    with ThreadPoolExecutor(1) as pool, deadline.time_limit(0.5):
         assert pool.submit(session.query, "P(B=1)").result() == 0.25
 
 

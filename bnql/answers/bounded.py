@@ -14,8 +14,8 @@ from bnql.answers.assignment import Assignment
 from bnql.answers.marginals import Marginals
 from bnql.answers.number import Number
 from bnql.answers.table import MAX_ROWS, Table
-from bnql.arrays import Array, nearest_float
 from bnql.display.blocks import Block, Grid, Line, Look, figure, state_cells
+from bnql.engine.arrays import Array, nearest_float
 from bnql.spelling import log10, rounded, spell_state, spell_variable
 
 _DIGITS = 6

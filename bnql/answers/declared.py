@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnql.answers.table import Table
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.model.variable import Variable
 
 

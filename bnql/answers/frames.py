@@ -10,6 +10,7 @@ import numpy as np
 from bnql.answers.answer import Answer
 from bnql.answers.assignment import Assignment
 from bnql.answers.assignments import Assignments
+from bnql.answers.information_values import UtilityTable
 from bnql.answers.learned import LearnedArc, LearnReport
 from bnql.answers.marginals import Marginals
 from bnql.answers.number import Number
@@ -20,8 +21,7 @@ from bnql.answers.reasons import Reasons
 from bnql.answers.summaries import ModelSummary, Rows, UtilitySummary, VariableSummary
 from bnql.answers.sweep import Sweep
 from bnql.answers.table import Table
-from bnql.answers.worths import UtilityTable
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error
 from bnql.model.variable import Variable, combinations
 

@@ -12,9 +12,9 @@ from bnql.answers.answer import Answer
 from bnql.answers.plans import outline
 from bnql.answers.plans.passes import MAX_TRACED, Bucket, PlanStep
 from bnql.answers.policy import Amount, DecisionRules
-from bnql.arrays import Array, nearest_float
 from bnql.display.blocks import GAP, Block, Grid, Line, Look, figure, state_cells
 from bnql.display.tex import Formula
+from bnql.engine.arrays import Array, nearest_float
 from bnql.model.variable import Variable, combination
 from bnql.spelling import plural, rounded
 

@@ -9,7 +9,7 @@ from bnql.answers.answer import Answer
 from bnql.answers.table import Table
 from bnql.display.blocks import Block, Grid, Look, figures
 from bnql.errors import Error, suggest
-from bnql.model.timed import Timed
+from bnql.model.time.steps import Timed
 from bnql.spelling import spell_name, spell_state, spell_variable
 
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer
-from bnql.arrays import nearest_float
 from bnql.display.blocks import Block, Look, figure, figures
+from bnql.engine.arrays import nearest_float
 from bnql.spelling import (
     log10,
     rounded,

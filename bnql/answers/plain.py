@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.spelling import spell_fraction
 
 

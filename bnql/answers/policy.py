@@ -12,8 +12,8 @@ from bnql.answers import plain
 from bnql.answers.answer import Answer
 from bnql.answers.number import Number
 from bnql.answers.plans.outline import ends
-from bnql.arrays import Array, nearest_float
 from bnql.display.blocks import GAP, Block, Grid, Line, Look, figures
+from bnql.engine.arrays import Array, nearest_float
 from bnql.errors import Error, suggest
 from bnql.model.variable import Variable
 from bnql.spelling import listing, spell_fraction, spell_name, spell_state

@@ -7,8 +7,8 @@ from typing import Any
 
 from bnql.answers import plain
 from bnql.answers.ranking import MAX_RANKED, Item, Ranking, ranked
-from bnql.arrays import nearest_float
 from bnql.display.blocks import Block, Line, Look, figure, figures
+from bnql.engine.arrays import nearest_float
 from bnql.spelling import log10
 
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer
-from bnql.arrays import Array
 from bnql.display.blocks import Block, Grid, Line, Look, figure
+from bnql.engine.arrays import Array
 from bnql.model.description import Description
-from bnql.model.formulas import Derived, spell_entry
+from bnql.model.formula import Derived, spell_entry
 from bnql.model.scale import Intervals, Scale
 from bnql.model.variable import Variable
 from bnql.spelling import brief, plural, printable, spell_findings, spell_name, spell_state

@@ -9,8 +9,8 @@ import numpy as np
 from bnql.answers import plain
 from bnql.answers.answer import Answer, left_out
 from bnql.answers.number import Number
-from bnql.arrays import Array
 from bnql.display.blocks import Block, Grid, Line, Look, figure
+from bnql.engine.arrays import Array
 from bnql.spelling import listing, spell_fraction
 
 MAX_LISTED = 21

@@ -10,8 +10,8 @@ import numpy as np
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer, left_out
-from bnql.arrays import Array
 from bnql.display.blocks import Block, Grid, Look, figures, state_cells
+from bnql.engine.arrays import Array
 from bnql.engine.running.ranged import Ranged
 from bnql.errors import Error
 from bnql.model.variable import Variable

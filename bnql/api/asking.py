@@ -2,7 +2,6 @@
 
 from typing import Any, Unpack, overload
 
-from bnql import arguments
 from bnql.answers.assignment import Assignment
 from bnql.answers.assignments import Assignments
 from bnql.answers.marginals import Marginals
@@ -11,7 +10,8 @@ from bnql.answers.ranking import Ranking
 from bnql.answers.table import Table
 from bnql.answers.verdict import Verdict
 from bnql.api.base import Base
-from bnql.arguments import Findings, Names, States, Terms
+from bnql.fronts import arguments
+from bnql.fronts.arguments import Findings, Names, States, Terms
 from bnql.questions.independence import Independence
 from bnql.questions.information import Entropy, Information
 from bnql.questions.marginals import EachPosterior

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from bnql import arguments
-from bnql.arguments import Findings, Names
 from bnql.data.settings import ColumnChoice, Reading, WeightKind
 from bnql.errors import Level, Warning
+from bnql.fronts import arguments
+from bnql.fronts.arguments import Findings, Names
+from bnql.inference.workspace import Workspace
 from bnql.model.events import Finding
-from bnql.model.timed_editing import whole_name
+from bnql.model.time.editing import whole_name
 from bnql.model.variable import Variable
-from bnql.solver.workspace import Workspace
 
 if TYPE_CHECKING:
     from bnql.language.evaluator import Evaluator

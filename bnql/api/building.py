@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
-from bnql import arguments, numeric_arguments
 from bnql.answers.table import Table
 from bnql.api.base import Base, warn
-from bnql.arguments import Names
+from bnql.commands.declare import arrays
 from bnql.errors import Error
+from bnql.fronts import arguments
+from bnql.fronts.arguments import Names
 from bnql.methods import changes
 from bnql.model.nodes.factor import factors_of
 from bnql.model.nodes.node import Node
-from bnql.model.timed import split_name
-from bnql.model.timeline import declare, mention
+from bnql.model.time.steps import split_name
+from bnql.model.time.timeline import declare, mention
 from bnql.model.variable import Variable
 
 
@@ -33,7 +34,7 @@ class Building(Base):
         """
         if not isinstance(name, str):
             raise Error(f"a variable's name is text, and {name!r} is not")
-        scale = numeric_arguments.scale(bounds, values)
+        scale = arrays.scale(bounds, values)
         if states is None:
             states = scale.names() if scale is not None else ("0", "1")
         model, (base, inside) = self.workspace.model, split_name(name)
@@ -54,9 +55,7 @@ class Building(Base):
                 raise Error("add_cpt was given two tables", "list the parents, then give one")
             parents, values = parents.given, parents
         child, given = mention(model, name), self._variables(self._for_table(parents))
-        table = (
-            Node(child, given) if values is None else numeric_arguments.cpt(child, given, values)
-        )
+        table = Node(child, given) if values is None else arrays.cpt(child, given, values)
         if table.warning:
             warn("warning", table.warning)
         model.set_table(table)
@@ -65,6 +64,6 @@ class Building(Base):
     def add_factor(self, variables: Names, weights: Any) -> None:
         """`weights` has an axis for each variable."""
         scope = arguments.targets(self.workspace.model, [self._for_table(variables)])
-        written = numeric_arguments.entries(weights, scope, "this factor")
+        written = arrays.entries(weights, scope, "this factor")
         for factor in factors_of(scope, written):
             self.workspace.model.add_factor(factor)

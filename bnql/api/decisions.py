@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Unpack
 
-from bnql import arguments, numeric_arguments
 from bnql.api.base import Base
-from bnql.arguments import Names, Terms
+from bnql.commands.declare import arrays
 from bnql.errors import Error
+from bnql.fronts import arguments
+from bnql.fronts.arguments import Names, Terms
 from bnql.methods import changes
 from bnql.model.variable import Variable
 
 if TYPE_CHECKING:
+    from bnql.answers.information_values import InformationValues, UtilityTable
     from bnql.answers.number import Number
     from bnql.answers.policy import Policy
-    from bnql.answers.worths import UtilityTable, Worths
 
 
 class Decisions(Base):
@@ -29,7 +30,7 @@ class Decisions(Base):
         """`values` has an axis for each parent. None or "impossible" forbids a choice."""
         _require_text(name, "utility")
         model = self.workspace.model
-        utility = numeric_arguments.utility(name, self._variables(self._for_table(parents)), values)
+        utility = arrays.utility(name, self._variables(self._for_table(parents)), values)
         if earlier := model.utilities.get(name):
             utility = utility.altered(description=earlier.description)
         model.set_utility(utility)
@@ -52,12 +53,12 @@ class Decisions(Base):
 
     def value_of_information(
         self, name: Names | None = None, before: str | None = None, **terms: Unpack[Terms]
-    ) -> "Number | Worths":
+    ) -> "Number | InformationValues":
         """What it is worth to learn a variable, or several together, before a decision.
 
         By default that is the first open one. Without a name, it ranks all that can be learned.
         """
-        from bnql.questions.decisions.worth import ValueOfInformation
+        from bnql.questions.decisions.information_value import ValueOfInformation
 
         workspace, model = self.workspace, self.workspace.model
         is_ranking = name is None or (name == "*" and "*" not in model.by_name)
@@ -68,7 +69,7 @@ class Decisions(Base):
 
     def _optimally(self, method: Callable[..., Any], *values: Any, **keywords: Any) -> Any:
         """Any method that takes `Terms`, on a twin whose open decisions follow the best policy."""
-        from bnql.questions.decisions.optimal import BestPolicy
+        from bnql.questions.modifiers.optimal import BestPolicy
 
         if method.__name__ in vars(Decisions):
             raise Error("this question makes the open decisions optimally", "leave out optimal=")

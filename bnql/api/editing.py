@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bnql import arguments, numeric_arguments
 from bnql.api.base import Base, warn
-from bnql.arguments import Names
+from bnql.commands.declare import arrays
 from bnql.errors import Error
 from bnql.formats.files import PathLike, as_path
+from bnql.fronts import arguments
+from bnql.fronts.arguments import Names
 from bnql.language.editing import describe, remove, table_to_change
 from bnql.methods import changes
 from bnql.model import editing, parameters
@@ -19,7 +20,7 @@ from bnql.model.description import Description
 from bnql.model.entries import entries_of
 from bnql.model.nodes.utility import Utility
 from bnql.model.rows import Pattern
-from bnql.model.timed_editing import whole_name
+from bnql.model.time.editing import whole_name
 from bnql.model.utility_rows import Cell, with_cells
 from bnql.model.variable import Variable
 from bnql.spelling import listing, plural
@@ -133,7 +134,7 @@ def _patterns(parents: Sequence[Variable], rows: Any) -> tuple[list[Pattern], li
 def _worth(name: str, cell: object) -> Cell:
     if cell is None or (isinstance(cell, str) and cell == "impossible"):
         return None
-    worth: Fraction = numeric_arguments.utility(name, (), [cell]).written.exact().item()
+    worth: Fraction = arrays.utility(name, (), [cell]).written.exact().item()
     return worth
 
 
@@ -160,4 +161,4 @@ def _row(child: Variable, row: Any) -> list[Fraction]:
     if isinstance(row, str):
         certain = None if _is_impossible(child, row) else child.position(row)
         return [Fraction(position == certain) for position in range(child.size)]
-    return numeric_arguments.by_state(child, row, f"this row of {child}")
+    return arrays.by_state(child, row, f"this row of {child}")

@@ -2,11 +2,11 @@
 
 from bnql.answers.answer import Answer
 from bnql.api.base import Base, warn
+from bnql.commands.files.networks import dumps_network, loads_network, read_network
 from bnql.errors import Error
 from bnql.formats.files import PathLike, as_path, extension, source_given
 from bnql.language.loading import refuse_data
 from bnql.methods import changes
-from bnql.operations.networks import dumps_network, loads_network, read_network
 
 
 class Files(Base):
@@ -22,13 +22,13 @@ class Files(Base):
 
     def save(self, path: PathLike) -> None:
         """Write the model in the format that the extension names."""
-        from bnql.language.saving import save
+        from bnql.commands.files.saving import save
 
         save(self.workspace, as_path(path), warn)
 
     def dumps(self, format: str = "bnql") -> str:
         """The text that `save` would write to a file of that format."""
-        from bnql.language.saving import tell_left_out
+        from bnql.commands.files.saving import tell_left_out
 
         text = dumps_network(self.workspace.solver, format, warn)
         tell_left_out(self.workspace, format, warn)
@@ -48,7 +48,7 @@ class Files(Base):
         `moral` draws the moral graph instead, and `induced` the induced graph of a question, such
         as "P(G=1) order A, C, G".
         """
-        from bnql.language.drawing import draw, draw_induced, draw_moral
+        from bnql.commands.files.drawing import draw, draw_induced, draw_moral
 
         workspace, path = self.workspace, as_path(path)
         if moral and induced is not None:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from bnql.api.base import Base, Blanks, reading_of, warn
-from bnql.arguments import Names, flat
 from bnql.data.settings import ColumnChoice, WeightKind
 from bnql.errors import Error
+from bnql.fronts.arguments import Names, flat
 from bnql.methods import changes
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Learning(Base):
         `forbid` list (parent, child) pairs; in `forbid`, "*" is any variable. With a `target`,
         `folds` first cross-validates all of it. `weight`, `by` and `blank` are as in `fit`.
         """
-        from bnql.operations import learning
+        from bnql.commands.learn import learning
 
         settings = learning.Settings(
             None if target is None else str(target),
@@ -87,7 +87,7 @@ class Learning(Base):
         blank: Blanks = (),
     ) -> list[str]:
         """Declare a variable for each column, as `learn` would, and return the new names."""
-        from bnql.operations import learning
+        from bnql.commands.learn import learning
 
         reading = reading_of(weight, weight_kind, blank=blank)
         settings = learning.Settings(bins=bins, ignore=_columns(ignore), reading=reading)
@@ -103,7 +103,8 @@ class Learning(Base):
         blank: Blanks = (),
     ) -> "Validation":
         """Score the model as it stands, on the rows whose target is filled."""
-        from bnql.operations import timing, validating
+        from bnql.commands.learn import validating
+        from bnql.commands.rows import timing
 
         variable = timing.row_names(self.workspace.model).variable(target)
         reading = reading_of(weight, weight_kind, blank=blank)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bnql import arguments
 from bnql.api.base import Base
-from bnql.arguments import Names, States, Weights
+from bnql.fronts import arguments
+from bnql.fronts.arguments import Names, States, Weights
 from bnql.methods import changes
 from bnql.model.events import Among, Finding, Is, Likelihood, variables_of
 

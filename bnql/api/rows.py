@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
-from bnql import arguments
 from bnql.api.base import Base, Blanks, reading_of, warn
-from bnql.arguments import Names
-from bnql.arrays import Array
 from bnql.data.settings import ColumnChoice, WeightKind
+from bnql.engine.arrays import Array
+from bnql.fronts import arguments
+from bnql.fronts.arguments import Names
 from bnql.methods import changes
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Rows(Base):
         It is given the rows up to itself, or if `smoothed` all those of its sequence. `step` names
         a column of numbers or dates that orders the rows, and `blank` lists further blanks.
         """
-        from bnql.operations import actions, scoring, timing
+        from bnql.commands.rows import actions, scoring, timing
 
         variables = arguments.targets(timing.row_names(self.workspace.model), [targets])
         reading = reading_of(by=by, step=step, blank=blank)
@@ -94,8 +94,8 @@ class Rows(Base):
         the report gains a cross-validation, in which rows with one value of `by` share a fold.
         `blank`, and in a model with time `by` and `step`, are as in `predict`.
         """
+        from bnql.commands.rows import actions, timing
         from bnql.learning.families import FitSettings
-        from bnql.operations import actions, timing
 
         model = timing.row_names(self.workspace.model)
         chosen = None if only is None else arguments.variables(model, only)
@@ -112,6 +112,6 @@ class Rows(Base):
         From a model with time: `count` sequences of so many `steps`, numbered in the columns
         "sequence" and "t".
         """
-        from bnql.operations import actions
+        from bnql.commands.rows import actions
 
         return actions.sample(self.workspace, count, seed, steps)

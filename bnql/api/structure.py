@@ -8,7 +8,7 @@ import numpy as np
 from bnql.answers.declared import DeclaredTable
 from bnql.answers.table import Table
 from bnql.api.base import Base
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.engine.plan import ENTRY_BYTES
 from bnql.errors import Error
 from bnql.model.network import Model
@@ -24,7 +24,7 @@ class Structure(Base):
         model = self.workspace.model
         if not model.timed:
             return model.states.copy()
-        from bnql.model.timeline import in_use
+        from bnql.model.time.timeline import in_use
 
         return {one.name: one.states for one in in_use(model)}
 
@@ -90,7 +90,7 @@ class Structure(Base):
         return DeclaredTable(axes, rows, fractions)
 
     def _expanded(self, model: Model, node: Node) -> Array:
-        from bnql.solver.expansion import Expansion
+        from bnql.inference.expansion import Expansion
 
         limits = self.workspace.limits
         expansion = Expansion(model, node, limits)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from bnql.answers.answer import Answer
 from bnql.api.base import Base
-from bnql.arguments import Findings
 from bnql.errors import Error, Source
 from bnql.formats.files import source_of
+from bnql.fronts.arguments import Findings
+from bnql.inference.workspace import Supposing
 from bnql.methods import by_statement, takes_text
-from bnql.solver.workspace import Supposing
 
 if TYPE_CHECKING:
     from bnql.answers.plans.explanation import Explanation

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import partial
 from typing import Any
 
-from bnql import arguments
 from bnql.errors import Error
+from bnql.fronts import arguments
+from bnql.inference.time.mentions import Mentions, Need, require_one_each
+from bnql.inference.workspace import Workspace
 from bnql.language import steps
 from bnql.model.events import Finding
 from bnql.model.network import Model
-from bnql.model.timeline import Timeline, read_name
+from bnql.model.time.timeline import Timeline, read_name
 from bnql.model.variable import Variable, is_missing
-from bnql.solver.time.mentions import Mentions, Need, require_one_each
-from bnql.solver.workspace import Workspace
 
 # Their answers depend only on the variables that they mention.
 _LOCAL = {"posterior", "probability", "partition", "map", "entropy", "mean", "sd", "why"}

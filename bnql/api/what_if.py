@@ -11,11 +11,11 @@ from bnql.answers.number import Number
 from bnql.answers.sweep import Solved, Sweep
 from bnql.api.base import warn
 from bnql.api.text import Text, as_source
-from bnql.arguments import Findings
 from bnql.errors import Error
+from bnql.fronts.arguments import Findings
 from bnql.methods import changes, takes_text
 from bnql.model import parameters
-from bnql.model.formulas import Stored
+from bnql.model.formula import Stored
 from bnql.spelling import spell_number
 
 Value = float | Fraction | str

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bnql.arrays import Array
 from bnql.data.cells import UNKNOWN, Coder, is_blank
 from bnql.data.encoded import Categories, codes_of
 from bnql.data.numbers import NumberReader
+from bnql.engine.arrays import Array
 from bnql.errors import Error
+from bnql.model.cases import BLANK
 from bnql.model.scale import NO_STATE, NOT_A_NUMBER, TWO_STATES
 from bnql.model.variable import Variable
-from bnql.solver.rows.cases import BLANK
 from bnql.spelling import quote, spell_name, spell_number
 
 assert (NOT_A_NUMBER, NO_STATE) == (BLANK, UNKNOWN)  # so that positions serve as codes

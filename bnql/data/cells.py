@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Tell, suggest
+from bnql.model.cases import BLANK
 from bnql.model.network import Model
 from bnql.model.origins import STATES
 from bnql.model.variable import Variable, is_missing
-from bnql.solver.rows.cases import BLANK
 from bnql.spelling import brief, listing, nearest, quote, spell_name, spell_state
 
 UNKNOWN = -2

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import Array
 from bnql.data.cells import Matcher, is_blank, number_of, plain_text
 from bnql.data.encoded import Categories, distinct, values_of
+from bnql.engine.arrays import Array
 from bnql.errors import Tell
 from bnql.model.variable import Variable
 from bnql.spelling import plural

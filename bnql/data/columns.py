@@ -12,9 +12,9 @@ from bnql.data.encoded import codes_of, values_of
 from bnql.data.sequences import Sequencer
 from bnql.data.settings import Reading
 from bnql.errors import Tell
+from bnql.model.cases import BLANK, Cases
 from bnql.model.network import Model
 from bnql.model.variable import Variable
-from bnql.solver.rows.cases import BLANK, Cases
 from bnql.spelling import listing, plural, quote
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array
 from bnql.data import weights
 from bnql.data.cells import Matcher, plain_text, variable_named
 from bnql.data.cleaning import has_value
@@ -17,11 +16,12 @@ from bnql.data.encoded import distinct, values_of
 from bnql.data.grouping import groups_of
 from bnql.data.settings import ColumnChoice, Reading
 from bnql.data.whole_table import WholeTable
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error, Tell, suggest
+from bnql.model.cases import BLANK, Cases
 from bnql.model.network import Model
 from bnql.model.variable import Variable
-from bnql.solver.rows.cases import BLANK, Cases
 from bnql.spelling import listing, quote, spell_name
 
 Found = States | Array  # an array holds numbers to cut
@@ -123,7 +123,7 @@ def dataset_of(
         if not is_kept:
             del places[name]
     for name, at in places.items():
-        pulse()
+        check_deadline()
         variable = model.by_name.get(name)
         if variable and name not in wishes.afresh and name not in wishes.recut:
             declared[name] = at

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from bnql.arrays import Array
 from bnql.data.cells import is_blank, plain_text
 from bnql.data.encoded import distinct, order_of, values_of
 from bnql.data.moments import DATE
 from bnql.data.numbers import NumberReader
+from bnql.engine.arrays import Array
 from bnql.errors import Error
 from bnql.model.scale import Intervals, spelled_number
 from bnql.spelling import quote, spell_name, spell_number

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bnql.arrays import Array
 from bnql.data.cells import Coder
-from bnql.solver.rows.cases import BLANK
+from bnql.engine.arrays import Array
+from bnql.model.cases import BLANK
 
 # Whether a column's own type makes it categories, and if so whether they have an order.
 Order = Literal["ordered", "unordered"] | None

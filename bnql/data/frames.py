@@ -9,7 +9,7 @@ import numpy as np
 from bnql.data.columns import Request, Roles
 from bnql.data.encoded import Categories, by_identity, values_of
 from bnql.errors import Error
-from bnql.solver.rows.cases import BLANK, SEQUENCE, STEP, Cases
+from bnql.model.cases import BLANK, SEQUENCE, STEP, Cases
 from bnql.spelling import quote
 
 # States that pandas, unless told not to, reads from a file as missing values.

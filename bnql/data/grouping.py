@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bnql.arrays import Array
 from bnql.data.cleaning import has_value
 from bnql.data.discovery import Survey, Unusable, discover
 from bnql.data.encoded import distinct
 from bnql.data.sequences import named_column
 from bnql.data.settings import Reading
 from bnql.data.whole_table import WholeTable
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Tell
 from bnql.spelling import spell_name
 

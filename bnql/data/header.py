@@ -13,8 +13,8 @@ from bnql.data.cells import UNKNOWN, Coder, Matcher, no_columns
 from bnql.data.quoting import whole_rows
 from bnql.data.weights import LIKE_A_NUMBER
 from bnql.errors import Error
+from bnql.model.cases import BLANK
 from bnql.model.network import Model
-from bnql.solver.rows.cases import BLANK
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 100

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import Array
 from bnql.data.cells import is_blank, plain_text
 from bnql.data.encoded import distinct, values_of
+from bnql.engine.arrays import Array
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
-from bnql.arrays import Array
 from bnql.data.encoded import Categories
+from bnql.engine.arrays import Array
 
 _PLAIN = r"^[-+]?(([0-9]+{0}?[0-9]*|{0}[0-9]+)([eE][-+]?[0-9]+)?|{2}({1}[0-9]{{3}})+({0}[0-9]*)?)$"
 _LEADING = "[1-9][0-9]{0,2}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 
 _QUOTE = ord('"')
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*'

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
-from bnql.arrays import Array
 from bnql.data.columns import Request, Roles
 from bnql.data.parquet_table import ParquetTable
 from bnql.data.text_table import TextTable
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Source
 from bnql.formats.files import extension
+from bnql.model.cases import Cases
 from bnql.model.network import Model
-from bnql.solver.rows.cases import Cases
 
 
 class Batch(NamedTuple):

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import Array
 from bnql.data.cells import Matcher, plain_text
 from bnql.data.encoded import codes_of
 from bnql.data.moments import as_numbers, readings_of
 from bnql.data.settings import Reading
 from bnql.data.weights import complaint, numbers_of
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Tell, suggest
+from bnql.model.cases import BLANK, MAX_SKIPPED, SEQUENCE, STEP, Cases, run_starts
 from bnql.model.variable import is_missing
-from bnql.solver.rows.cases import BLANK, MAX_SKIPPED, SEQUENCE, STEP, Cases, run_starts
 from bnql.spelling import quote, spell_name
 
 SEQUENCE_COLUMN, STEP_COLUMN = "sequence", "t"

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import Array
 from bnql.data.cells import Matcher, is_blank, number_of
 from bnql.data.encoded import values_of
 from bnql.data.settings import ColumnChoice, Reading
+from bnql.engine.arrays import Array
 from bnql.errors import Error, suggest
 from bnql.spelling import quote, spell_name
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bnql.data.cleaning import without_blanks, without_totals
 from bnql.data.frames import columns_of_frame, frame_row
 from bnql.data.settings import Reading
-from bnql.engine.pulse import pulse
+from bnql.engine.deadline import check_deadline
 from bnql.engine.running.tasks import Runtime
 from bnql.errors import Error, Source, Tell
 from bnql.formats.files import as_path
@@ -54,7 +54,7 @@ def whole_table(rows: Any, runtime: Runtime, model: Model | None = None) -> Whol
     with file_errors(path), runtime.progress("reading", 1) as report:
         table = open_table(path, model)
         for columns, share in table.batches():
-            pulse()
+            check_deadline()
             batches.append(columns)
             report(share)
 

@@ -4,9 +4,9 @@ from html import escape
 
 import numpy as np
 
-from bnql.arrays import Array
 from bnql.display import tex
 from bnql.display.blocks import Drawing, Line, Look
+from bnql.engine.arrays import Array
 from bnql.spelling import rounded
 
 _ROWS, _COLUMNS = 10, 61

@@ -5,7 +5,7 @@ from typing import Any, Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 from bnql.engine.costs import Costs
 
 NO_SLOT: Final = -1

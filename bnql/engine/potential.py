@@ -6,7 +6,7 @@ from typing import Any, final
 
 import numpy as np
 
-from bnql.arrays import Array, Scope, extremes, range_bits
+from bnql.engine.arrays import Array, Scope, extremes, range_bits
 from bnql.engine.costs import COMPILED
 from bnql.engine.plan import LOOP_LIMIT
 from bnql.engine.running.block import Block, array_block

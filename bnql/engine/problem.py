@@ -5,7 +5,7 @@ from typing import Final, final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 
 SUM: Final = 0
 MAX: Final = 1

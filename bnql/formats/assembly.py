@@ -5,26 +5,26 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Span
 from bnql.formats.scales import scale_of, spelled_intervals
 from bnql.model.description import Description
 from bnql.model.entries import ROW_TOLERANCE, Entries, entries_of, normalise_exactly
-from bnql.model.faint import FULL_PRECISION
 from bnql.model.network import Model
-from bnql.model.node_names import without_numbers
 from bnql.model.nodes.node import Node
 from bnql.model.nodes.table import Cpt
 from bnql.model.potential import as_typed
 from bnql.model.rows import Pattern, RowError, cover, require_table_size
 from bnql.model.scale import Scale
-from bnql.model.timed import NOW, Timed, When
+from bnql.model.subnormal import FULL_PRECISION
+from bnql.model.time.node_names import without_numbers
+from bnql.model.time.steps import NOW, Timed, When
 from bnql.model.variable import Variable, combinations
 from bnql.spelling import listing, plural, spell_name
 
 if TYPE_CHECKING:
-    from bnql.formats.faint_numbers import FaintNumbers
     from bnql.formats.scanner import Token
+    from bnql.formats.subnormal_numbers import SubnormalNumbers
 
 # A count of states costs a few bytes to write and much memory to name, so their sum has a limit.
 MAX_STATES = 5_000_000
@@ -40,7 +40,7 @@ class LabelledRow(NamedTuple):
 class Assembly:
     def __init__(self, text: str = "") -> None:
         self._text = text
-        self._faint: FaintNumbers | None = None
+        self._subnormal: SubnormalNumbers | None = None
         self.described_at: dict[int, Span] = {}
         self.model = Model()
         self.warnings: list[tuple[str, Span]] = []
@@ -154,15 +154,15 @@ class Assembly:
 
     def entries(self, rows: Array) -> Entries:
         """With the file's own digits for any number that is too small for a float to keep them."""
-        faint = (rows > 0) & (rows < FULL_PRECISION)
-        if not (self._text and faint.any() and np.isfinite(rows).all()):
+        subnormal = (rows > 0) & (rows < FULL_PRECISION)
+        if not (self._text and subnormal.any() and np.isfinite(rows).all()):
             return Entries(rows)
-        from bnql.formats.faint_numbers import FaintNumbers
+        from bnql.formats.subnormal_numbers import SubnormalNumbers
 
-        self._faint = self._faint or FaintNumbers(self._text)
+        self._subnormal = self._subnormal or SubnormalNumbers(self._text)
         rows = without_noise(rows)
         fractions = as_typed(rows)
-        fractions[faint] = list(map(self._faint.as_written, rows[faint].tolist()))
+        fractions[subnormal] = list(map(self._subnormal.as_written, rows[subnormal].tolist()))
         return Entries(rows, fractions)
 
     def variable(self, name: "Token") -> Variable:

@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 
 _VANISHING = re.compile(r"-0*+(?:[2-9]\d\d|\d{4})")
 _MANY_ZEROS = "0" * 100

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Span
 from bnql.formats.assembly import Assembly, require_count
 from bnql.model.description import Description

@@ -8,20 +8,20 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error, Tell, TooExpensive
 from bnql.formats import files
 from bnql.formats.scales import is_in_names
 from bnql.model.declaring import listed
 from bnql.model.description import Description
-from bnql.model.faint import faint_entries
 from bnql.model.network import Model
-from bnql.model.node_names import base_name, node_variables, without_numbers
 from bnql.model.nodes.decision import Decision
 from bnql.model.nodes.node import Node
 from bnql.model.nodes.table import Cpt
 from bnql.model.parameters import named_questions, with_values
+from bnql.model.subnormal import subnormal_entries
+from bnql.model.time.node_names import base_name, node_variables, without_numbers
 from bnql.model.variable import Variable, combinations
 from bnql.spelling import listing, quote, spell_bytes, spell_count
 
@@ -220,8 +220,8 @@ class Export:
         tables = [
             table for index in order if (table := decisions.get(index) or model.tables[index])
         ]
-        if faint := next((table for table in tables if table.is_faint), None):
-            raise self._too_faint(faint)
+        if subnormal := next((table for table in tables if table.is_subnormal), None):
+            raise self._is_subnormal(subnormal)
         gates = [table for table in tables if table.is_compact and table not in kept]
         self._plan_expansions(gates, label_bytes)
         marked = [one for one in tables if one.impossible is not None]
@@ -233,7 +233,7 @@ class Export:
         decisions: dict[int, Node] = {}
         arcs = 0
         for decision in self.model.decisions:
-            pulse()
+            check_deadline()
             own = [self.model.variables[at] for at in self.model.parents[decision.index]]
             known = dict.fromkeys([*own, *self.model.known(decision)])
             if (arcs := arcs + len(known)) > _MOST_REMEMBERED:
@@ -250,7 +250,7 @@ class Export:
         utilities, low = self.model.utilities.values(), None
         for one in utilities:
             if (fractions := one.written.fractions) is not None and (
-                faint_entries(np.abs(fractions), np.abs(one.written.floats)) is not None
+                subnormal_entries(np.abs(fractions), np.abs(one.written.floats)) is not None
             ):
                 message = f"{self.suffix} holds floats, and {one} has an entry too small for one"
                 raise Error(message, WAY_OUT)
@@ -273,7 +273,7 @@ class Export:
             flat.append(FlatUtility(one.name, one.parents, values.tolist(), mark, one.description))
         return flat
 
-    def _too_faint(self, table: Node) -> Error:
+    def _is_subnormal(self, table: Node) -> Error:
         return Error(
             f"{self.suffix} holds floats, and the table of {table.child} has an entry too small "
             "for one",
@@ -316,9 +316,9 @@ class Export:
 
     def blocks(self, table: Node) -> Iterator[Array]:
         if not isinstance(table, Cpt):
-            for rows, is_faint in self._inference.expanded(table):
-                if is_faint:
-                    raise self._too_faint(table)
+            for rows, is_subnormal in self._inference.expanded(table):
+                if is_subnormal:
+                    raise self._is_subnormal(table)
                 yield rows
         else:  # an impossible row's stand-in numbers must never leave the model
             yield (

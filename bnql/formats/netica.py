@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error
 from bnql.formats.assembly import MAX_STATES, Assembly, unsupported
 from bnql.formats.decisions import add_decision, add_utility

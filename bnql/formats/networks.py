@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bnql.engine.pulse import pulse
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error, Source, Tell
 from bnql.formats.assembly import Assembly
 from bnql.formats.files import (
@@ -134,7 +134,7 @@ def export_text(export: "Export", tell: Tell) -> str:
 def _pieces(export: "Export") -> Iterator[bytes]:
     size = 0
     for text in import_module(f"bnql.formats.{WRITERS[export.suffix]}").write(export):
-        pulse()
+        check_deadline()
         piece = text.encode()
         size += len(piece)
         if size > MAX_FILE_BYTES:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Span
 from bnql.formats.bulk import floats
 from bnql.formats.describing import point, unescaped

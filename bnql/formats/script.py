@@ -6,8 +6,8 @@ from itertools import groupby
 from bnql.formats.export import Export
 from bnql.model import origins
 from bnql.model.parameters import declaration, in_order
-from bnql.model.timed import Timed
-from bnql.model.timeline import declared
+from bnql.model.time.steps import Timed
+from bnql.model.time.timeline import declared
 from bnql.spelling import quote, spell_name, spell_number
 
 _NAMES_PER_LINE = 6

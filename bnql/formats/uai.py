@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Span
 from bnql.formats.assembly import MAX_STATES, Assembly, without_noise
 from bnql.formats.bulk import floats

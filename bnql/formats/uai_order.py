@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error
 from bnql.model.variable import Variable
 

@@ -16,10 +16,10 @@ from bnql.formats.xdsl_plate import CHANCE_KINDS, Plate, spell_role
 from bnql.formats.xml_tree import Element
 from bnql.model.entries import require_weights
 from bnql.model.events import Is
-from bnql.model.node_names import base_name, node_variables, without_numbers
 from bnql.model.nodes.gate import Cause, NoisyMax
 from bnql.model.nodes.node import Node
 from bnql.model.scale import Intervals
+from bnql.model.time.node_names import base_name, node_variables, without_numbers
 from bnql.model.variable import Variable
 from bnql.spelling import listing
 

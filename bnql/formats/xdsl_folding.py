@@ -11,11 +11,11 @@ from bnql.formats.export import WAY_OUT, Export
 from bnql.formats.xdsl_plate import ANCHOR, PLATE, TERMINAL, USUAL_SLICES
 from bnql.model.declaring import listed
 from bnql.model.network import Model
-from bnql.model.node_names import base_name
 from bnql.model.nodes.node import Node
 from bnql.model.rows import require_table_size
-from bnql.model.timed import Timed, When
-from bnql.model.timeline import Timeline
+from bnql.model.time.node_names import base_name
+from bnql.model.time.steps import Timed, When
+from bnql.model.time.timeline import Timeline
 from bnql.model.variable import Variable, shape_of
 from bnql.spelling import listing, spell_name
 

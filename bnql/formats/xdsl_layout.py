@@ -11,8 +11,8 @@ from bnql.formats.export import Export
 from bnql.formats.xml_tree import Element
 from bnql.model.description import Description
 from bnql.model.network import Model
-from bnql.model.node_names import base_name
-from bnql.model.timed import Timed
+from bnql.model.time.node_names import base_name
+from bnql.model.time.steps import Timed
 from bnql.spelling import printable, spell_name
 
 _HALF_WIDTH, _HALF_HEIGHT = 40, 20

@@ -6,7 +6,7 @@ from bnql.errors import Error
 from bnql.formats.assembly import Assembly
 from bnql.formats.scanner import Token
 from bnql.formats.xml_tree import Element
-from bnql.model.timed import MAX_STEP, NOW, When
+from bnql.model.time.steps import MAX_STEP, NOW, When
 from bnql.model.variable import Variable
 from bnql.spelling import listing, quote, spell_name
 

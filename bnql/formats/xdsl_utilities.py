@@ -14,8 +14,8 @@ from bnql.formats.export import Export
 from bnql.formats.scanner import number
 from bnql.formats.xdsl_plate import TERMINAL, Plate, spell_role
 from bnql.formats.xml_tree import Element
-from bnql.model.node_names import base_name
 from bnql.model.potential import as_typed
+from bnql.model.time.node_names import base_name
 from bnql.spelling import plural, spell_name
 
 KINDS = ("utility", "mau", "maux")

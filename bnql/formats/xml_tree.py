@@ -7,7 +7,7 @@ from xml.parsers import expat
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Span
 from bnql.formats.assembly import Assembly
 from bnql.formats.bulk import floats

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from bnql.errors import Error
+from bnql.inference.workspace import Workspace
 from bnql.model import editing, parameters
 from bnql.model.description import Description
 from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
 from bnql.model.nodes.utility import Utility
 from bnql.model.variable import Variable
-from bnql.solver.workspace import Workspace
 
 
 def table_to_change(model: Model, child: Variable) -> Cpt:

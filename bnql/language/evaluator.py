@@ -9,28 +9,28 @@ from pathlib import Path
 from typing import TypeVar
 
 from bnql.answers.answer import Answer
+from bnql.commands import requests
+from bnql.commands.ask.building import QuestionBuilder
+from bnql.commands.ask.query import Query
+from bnql.commands.ask.what_if import Let, Solve, Sweep
+from bnql.commands.declare.var import Var
+from bnql.commands.files.networks import read_network
+from bnql.commands.learn.statements import Learn, VarFrom
+from bnql.commands.registry import Statement
+from bnql.engine.deadline import check_deadline, time_limit
 from bnql.engine.isolation import isolated
-from bnql.engine.pulse import pulse, time_limit
 from bnql.errors import Error, Source, Span, Tell, out_of_memory
 from bnql.formats.files import as_path, extension, read_source
 from bnql.formats.rollback import restoring_files
-from bnql.language import syntax
-from bnql.language.asking import QuestionBuilder
+from bnql.inference.workspace import Result, Workspace
 from bnql.language.loading import refuse_data
 from bnql.language.parser import lark_parser, parse, parse_rows
-from bnql.language.registry import Statement
-from bnql.language.statements.learning import Learn, VarFrom
-from bnql.language.statements.query import Query
-from bnql.language.statements.var import Var
-from bnql.language.statements.what_if import Let, Solve, Sweep
 from bnql.language.syntax_errors import UnknownStatement, unknown_statement
 from bnql.language.vocabulary import STATEMENT_KINDS
 from bnql.model.editing import Part
 from bnql.model.network import Model
-from bnql.model.timeline import declared
-from bnql.operations.networks import read_network
+from bnql.model.time.timeline import declared
 from bnql.questions.question import Question
-from bnql.solver.workspace import Result, Workspace
 from bnql.spelling import nearest, plural, quote
 
 Ready = TypeVar("Ready", bound=Statement)
@@ -168,7 +168,7 @@ class Evaluator:
                 return
 
     def _start(self, statement: Statement) -> Answer | Iterator[Answer] | None:
-        if isinstance(statement, Query) and isinstance(statement.expression, syntax.Name):
+        if isinstance(statement, Query) and isinstance(statement.expression, requests.Name):
             self._require_parameter(statement.expression)
         run = partial(self._run_in_time, statement) if self.model.timed else None
         result = self._timed(run or partial(statement.run, self))
@@ -191,7 +191,7 @@ class Evaluator:
         statement, context = self._readied(statement)
         return statement.run(context)
 
-    def _require_parameter(self, word: syntax.Name) -> None:
+    def _require_parameter(self, word: requests.Name) -> None:
         """A word by itself that is no parameter was most likely meant as a statement."""
         model = self.model
         if word.text not in model.parameters and not nearest(word.text, model.parameters):
@@ -206,7 +206,7 @@ class Evaluator:
         if (seconds := self.workspace.limits.time_limit) is None:
             return work()
         with time_limit(seconds):
-            pulse()
+            check_deadline()
             return work()
 
     # What statements use: see `registry.Context`.
@@ -215,7 +215,7 @@ class Evaluator:
     def model(self) -> Model:
         return self._model or self.workspace.model
 
-    def path(self, name: syntax.Name) -> Path:
+    def path(self, name: requests.Name) -> Path:
         if not self.has_files:
             raise Error(
                 "loads() touches no file, and this statement would", "use run() or load() for it"
@@ -227,7 +227,7 @@ class Evaluator:
         text = self.source.text[span[0] : span[1]]
         return _LAYOUT.sub(lambda match: match[1] or " ", text) if "\n" in text else text
 
-    def rows(self, table: syntax.PlainTable) -> tuple[syntax.Row, ...]:
+    def rows(self, table: requests.PlainTable) -> tuple[requests.Row, ...]:
         return parse_rows(self.source, table)
 
     def load_within(self, path: Path) -> Iterator[Answer]:

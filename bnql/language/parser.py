@@ -7,12 +7,12 @@ from typing import Any
 from lark import Lark, TextSlice, Token, UnexpectedInput
 from lark.lark import PostLex
 
-from bnql.engine.pulse import pulse
+from bnql.commands.registry import Statement
+from bnql.commands.requests import PlainTable, Row
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error, Source, Span
 from bnql.language.builder import TreeBuilder
 from bnql.language.grammar import analysed
-from bnql.language.registry import Statement
-from bnql.language.syntax import PlainTable, Row
 
 MAX_NESTING = 60
 # A tree depends on its text alone, so a short text that comes again is not parsed again.
@@ -29,7 +29,7 @@ class _JoinLines(PostLex):
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         depth, previous = 0, ""
         for token in stream:
-            pulse()
+            check_deadline()
             kind = token.type
             if kind in _DEPTH:
                 depth += _DEPTH[kind]

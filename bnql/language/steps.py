@@ -1,9 +1,9 @@
 """What a name stands for in a model with time, alike in statements and in Python calls."""
 
-from bnql.model.timed import split_name
-from bnql.model.timed_editing import whole_name
-from bnql.model.timeline import mention, read_name
-from bnql.solver.time.mentions import Mentions
+from bnql.inference.time.mentions import Mentions
+from bnql.model.time.editing import whole_name
+from bnql.model.time.steps import split_name
+from bnql.model.time.timeline import mention, read_name
 
 
 def for_table(mentions: Mentions, name: str) -> list[str]:

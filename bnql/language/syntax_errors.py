@@ -6,9 +6,9 @@ from typing import Any
 
 from lark import UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
+from bnql.commands.names import REST_HINT
 from bnql.errors import Error
 from bnql.language.borrowed_words import INSTEAD_OF
-from bnql.language.names import REST_HINT
 from bnql.language.vocabulary import (
     CLAUSE_KINDS,
     CLAUSES,

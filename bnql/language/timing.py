@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
+from bnql.commands import requests
+from bnql.commands.ask import named
+from bnql.commands.ask.what_if import Let
+from bnql.commands.registry import STATEMENT_KINDS, Statement
+from bnql.commands.requests import Name
 from bnql.errors import Error
-from bnql.language import named, syntax
-from bnql.language.registry import STATEMENT_KINDS, Statement
-from bnql.language.statements.what_if import Let
+from bnql.inference.time.mentions import Mentions, Need, require_one_each
+from bnql.inference.workspace import Workspace
 from bnql.language.steps import for_table, to_forget
-from bnql.language.syntax import Name
 from bnql.model.network import Model
-from bnql.model.timed_editing import whole_name
-from bnql.model.timeline import read_name
-from bnql.solver.time.mentions import Mentions, Need, require_one_each
-from bnql.solver.workspace import Workspace
+from bnql.model.time.editing import whole_name
+from bnql.model.time.timeline import read_name
 
 Ready = TypeVar("Ready", bound=Statement)
 
@@ -25,7 +26,13 @@ _WHOLE = {"show", "remove", "rename", "describe"}
 # Their answers depend only on the variables that they mention.
 _LOCAL = {"P", "why", "partition", "map", "entropy", "mean", "sd"}
 _PLAIN_CLAUSES = {"among", "top", "approximate"}
-_ABOUT_ONE = (syntax.Equal, syntax.Member, syntax.Threshold, syntax.Likelihood, syntax.Cause)
+_ABOUT_ONE = (
+    requests.Equal,
+    requests.Member,
+    requests.Threshold,
+    requests.Likelihood,
+    requests.Cause,
+)
 
 
 def readied(statement: Ready, workspace: Workspace) -> tuple[Ready, Workspace, Model]:
@@ -55,7 +62,7 @@ class _Rewriter:
 
     def __init__(self, model: Model, read: Callable[[str], list[str]]) -> None:
         self._model, self._read = model, read
-        self._calls: list[syntax.Call] = []
+        self._calls: list[requests.Call] = []
         self._clauses: set[str] = set()
 
     def need(self, statement: Statement, rule: str) -> Need:
@@ -65,9 +72,9 @@ class _Rewriter:
             return Need.PLAN if mode == "explain" else Need.MENTIONED
         return Need.EVERY_STEP
 
-    def _is_local(self, call: syntax.Call) -> bool:
+    def _is_local(self, call: requests.Call) -> bool:
         if call.function == "marginals":
-            return not all(isinstance(item, syntax.Star) for item in call.left)
+            return not all(isinstance(item, requests.Star) for item in call.left)
         return (
             "among" in self._clauses if call.function == "information" else call.function in _LOCAL
         )
@@ -77,36 +84,36 @@ class _Rewriter:
         nodes = list(self._several(node))
         if len(nodes) == 1:
             return nodes[0]
-        if nodes and isinstance(nodes[0], syntax.Event) and not isinstance(nodes[0], Name):
-            return syntax.Junction("and", tuple(nodes), node.span)
+        if nodes and isinstance(nodes[0], requests.Event) and not isinstance(nodes[0], Name):
+            return requests.Junction("and", tuple(nodes), node.span)
         raise Error("one step is needed here, not a range", "name a single step", node.span)
 
     def _several(self, node: Any) -> Iterator[Any]:
         if isinstance(node, Name):
             yield from self._names(node)
-        elif isinstance(node, syntax.Operations):  # in few frames, as it may be nested deeply
+        elif isinstance(node, requests.Operations):  # in few frames, as it may be nested deeply
             rest = tuple([(sign, self.one(part)) for sign, part in node.rest])
             yield node._replace(first=self.one(node.first), rest=rest)
-        elif isinstance(node, syntax.Named):
+        elif isinstance(node, requests.Named):
             try:
                 expression, clauses = self.one(node.expression), self.one(node.clauses)
             except Error as error:
                 raise named.failure_of(node.text, node.span, error) from None
             yield node._replace(expression=expression, clauses=clauses)
-        elif isinstance(node, syntax.EachStep):
+        elif isinstance(node, requests.EachStep):
             yield from self._each_step(node)
         elif isinstance(node, _ABOUT_ONE):
             yield from (node._replace(variable=one) for one in self._names(node.variable))
-        elif isinstance(node, syntax.Not) and node.span == node.event.span:  # X!=x, at each step
-            yield from (syntax.Not(one, node.span) for one in self._several(node.event))
-        elif isinstance(node, syntax.Junction):
+        elif isinstance(node, requests.Not) and node.span == node.event.span:  # X!=x, at each step
+            yield from (requests.Not(one, node.span) for one in self._several(node.event))
+        elif isinstance(node, requests.Junction):
             yield node._replace(parts=tuple(map(self.one, node.parts)))
         elif type(node) is tuple:
             yield tuple([one for part in node for one in self._several(part)])
-        elif isinstance(node, tuple) and not isinstance(node, syntax.Row | syntax.List):
-            if isinstance(node, syntax.Call):
+        elif isinstance(node, tuple) and not isinstance(node, requests.Row | requests.List):
+            if isinstance(node, requests.Call):
                 self._calls.append(node)
-            elif isinstance(node, syntax.Clause):
+            elif isinstance(node, requests.Clause):
                 self._clauses.add(node.word)
             fields = zip(node._fields, node)  # type: ignore[attr-defined]
             yield type(node)(*[part if key in _TEXTS else self.one(part) for key, part in fields])
@@ -120,22 +127,22 @@ class _Rewriter:
             raise error.at(name.span) from None
         return [name._replace(text=text) for text in texts]
 
-    def _each_step(self, node: syntax.EachStep) -> Iterator[syntax.Equal]:
+    def _each_step(self, node: requests.EachStep) -> Iterator[requests.Equal]:
         name, states = node.variable, node.states
         try:
             if not (found := read_name(self._model, name.text)):
                 self._model.variable(name.text)
-                raise syntax.list_needs_range(node)
+                raise requests.list_needs_range(node)
             general, steps = found[0], found[1].steps
             if not steps:
-                raise syntax.list_needs_range(node)
+                raise requests.list_needs_range(node)
             require_one_each(name.text, len(steps), len(states))
         except Error as error:
             raise error.at(node.span) from None
         for step, state in zip(steps, states):
             if state is not None:
                 [text] = self._read(f"{general.base}[{step}]")
-                yield syntax.Equal(Name(text, False, name.span), state, node.span)
+                yield requests.Equal(Name(text, False, name.span), state, node.span)
 
 
 # Fields that hold no variable, whatever they spell.

@@ -2,9 +2,7 @@
 
 from importlib import import_module
 
-from bnql.errors import Error, Span
-from bnql.language.borrowed_words import INSTEAD_OF
-from bnql.language.registry import (
+from bnql.commands.registry import (
     CLAUSE_KINDS,
     CLAUSES,
     FUNCTIONS,
@@ -12,6 +10,8 @@ from bnql.language.registry import (
     STATEMENTS,
     Topic,
 )
+from bnql.errors import Error, Span
+from bnql.language.borrowed_words import INSTEAD_OF
 from bnql.spelling import nearest_keyword
 
 __all__ = [
@@ -28,28 +28,13 @@ __all__ = [
 
 # In the order in which `help` lists their topics.
 _MODULES = (
-    "statements.var",
-    "statements.cpt",
-    "statements.gates",
-    "statements.factor",
-    "statements.decisions",
-    "statements.query",
-    "statements.why",
-    "statements.observe",
-    "statements.assertion",
-    "statements.what_if",
-    "statements.show",
-    "statements.editing",
-    "statements.files",
-    "statements.data",
-    "statements.learning",
-    "statements.help",
-    "questions",
-    "clauses",
-    "deciding",
+    *("declare.var", "declare.cpt", "declare.gates", "declare.factor", "declare.decisions"),
+    *("ask.query", "ask.why", "observe", "ask.assertion", "ask.what_if", "show", "edit"),
+    *("files.statements", "rows.statements", "learn.statements", "help"),
+    *("ask.questions", "ask.clauses", "ask.decisions"),
 )
 for _module in _MODULES:
-    import_module(f"bnql.language.{_module}")
+    import_module(f"bnql.commands.{_module}")
 
 TOPICS: dict[str, Topic] = STATEMENTS | FUNCTIONS | CLAUSES
 # Words that are explained under another topic.

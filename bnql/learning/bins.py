@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.learning.sample import Column, narrow
 
 DEFAULT_BINS = 5
@@ -37,7 +37,7 @@ class Numbers:
         self._ranks = narrow(ranks, len(self._found))
 
     def cut_points(self, bins: int, weights: Array | None) -> list[float]:
-        pulse()
+        check_deadline()
         ranks = self._ranks
         if weights is not None and (weights != np.floor(weights)).any():
             rising = weights.argsort()  # so that rounding does not follow the rows' order
@@ -56,16 +56,16 @@ def _cut_points(found: Array, masses: Array, bins: int) -> list[float]:
         return [_roundest(low, high, high) for low, high in pairwise(found.tolist())]
     below = np.concatenate([[0.0], masses.cumsum()])  # the weight before each value
     edges = _around_common_values(masses, bins)
-    stretches = list(pairwise(edges))
-    shares = [1] * len(stretches)
-    for _ in range(bins - len(stretches)):
+    segments = list(pairwise(edges))
+    shares = [1] * len(segments)
+    for _ in range(bins - len(segments)):
         loads = [
             (below[end] - below[start]) / share * (share < end - start)
-            for (start, end), share in zip(stretches, shares)
+            for (start, end), share in zip(segments, shares)
         ]
         shares[loads.index(max(loads))] += 1
     cuts = []
-    for (start, end), share in zip(stretches, shares):
+    for (start, end), share in zip(segments, shares):
         if start:
             cuts.append(_roundest(float(found[start - 1]), float(found[start]), found[start]))
         for left in range(share, 1, -1):

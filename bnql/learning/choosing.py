@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.engine.running.threads import one_blas_thread
 from bnql.errors import Error
 from bnql.learning.bins import DEFAULT_BINS, Numbers

@@ -6,7 +6,7 @@ import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i32, i64
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 
 _COMPILED: Final = not __file__.endswith(".py")
 

@@ -4,21 +4,21 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error
+from bnql.inference.clash import impossible
+from bnql.inference.evidence import Evidence
+from bnql.inference.limits import Limits
+from bnql.inference.rows.groups import row_groups
+from bnql.inference.rows.plan import Columns, RowPlan
+from bnql.inference.solver import Solver
+from bnql.model.cases import BLANK, Cases
 from bnql.model.entries import Entries
 from bnql.model.network import Model
 from bnql.model.nodes.node import Node
 from bnql.model.nodes.table import Cpt
 from bnql.model.variable import Variable, combinations
-from bnql.solver.clash import impossible
-from bnql.solver.evidence import Evidence
-from bnql.solver.limits import Limits
-from bnql.solver.rows.cases import BLANK, Cases
-from bnql.solver.rows.groups import row_groups
-from bnql.solver.rows.plan import Columns, RowPlan
-from bnql.solver.solver import Solver
 from bnql.spelling import listing
 
 
@@ -99,7 +99,7 @@ class Expectation:
         examples, kind = cases.distinct(model.sizes)
         distinct, weights = cases.take(examples), np.bincount(kind, cases.weights)
         for rows, plan in row_groups(distinct, plan_for, limits):
-            pulse()
+            check_deadline()
             size = plan.chunk_rows(limits)
             self.infers |= bool(plan.counted)
             for chunk in np.split(rows, range(size, len(rows), size)):
@@ -120,7 +120,7 @@ class Expectation:
             likelihood += float(seen[seen > 0] @ np.log(chances))
         self.allowance.spend(sum(plan.operations * len(rows) for plan, rows, _, _ in self.groups))
         for plan, rows, cases, weights in self.groups:
-            pulse()
+            check_deadline()
             if plan is not bound:
                 (bound := plan).bind(model)
             logs, expected = plan.expectations(cases, weights)

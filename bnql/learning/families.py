@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnql.arrays import EVERY, Array
+from bnql.engine.arrays import EVERY, Array
 from bnql.learning.expectation import seen_counts
 from bnql.learning.fingerprint import are_same_rows
 from bnql.learning.smoothing import Leaning, on_main_effects
+from bnql.model.cases import BLANK, Cases
 from bnql.model.entries import Entries
 from bnql.model.network import Model
 from bnql.model.nodes.node import Node
@@ -19,7 +20,6 @@ from bnql.model.origins import NUMBERS
 from bnql.model.potential import as_typed
 from bnql.model.rows import require_table_size
 from bnql.model.variable import Variable, combinations
-from bnql.solver.rows.cases import BLANK, Cases
 
 # EM cannot trust its start if a smaller share of the cases shows a whole family.
 _THIN = 0.1

@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.learning.rules import order_of
 from bnql.learning.sample import Graph, Sample
 from bnql.learning.smoothing import leaning_counts, levels_of, smoothed
@@ -61,7 +61,7 @@ class Filler:
             yield counts
 
     def _draw(self, one: int, families: list[int], graph: Graph, logs: list[Array]) -> None:
-        pulse()
+        check_deadline()
         rows, columns = self._blanks[one], self._sample.columns
         states = np.arange(self._sample.sizes[one])[:, None]
         scores = self._random.gumbel(size=(len(states), len(rows)))

@@ -4,9 +4,9 @@ from zlib import crc32
 
 import numpy as np
 
+from bnql.model.cases import BLANK, SEQUENCE, STEP, Cases
 from bnql.model.network import Model
 from bnql.model.nodes.table import Fingerprint
-from bnql.solver.rows.cases import BLANK, SEQUENCE, STEP, Cases
 
 _ODD = 0x9E3779B97F4A7C15
 

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnql.answers.fit import FitReport
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Tell
-from bnql.learning.climbing import Climb, climb
+from bnql.inference.solver import Solver
+from bnql.inference.workspace import Workspace
+from bnql.learning.em import EmRun, best_run
 from bnql.learning.expectation import Contradiction, Expectation, refuse_impossible_rows
 from bnql.learning.families import FitSettings, FittedFamily, bearing_rows
 from bnql.learning.fingerprint import fingerprint_of
+from bnql.model.cases import Cases
 from bnql.model.graph import ancestors
 from bnql.model.network import Model
 from bnql.model.nodes.node import Node
 from bnql.model.nodes.table import Cpt
 from bnql.model.variable import Variable, spell_combination
-from bnql.solver.rows.cases import Cases
-from bnql.solver.solver import Solver
-from bnql.solver.workspace import Workspace
 from bnql.spelling import listing
 
 
@@ -65,13 +65,13 @@ def _fit(workspace: Workspace, cases: Cases, settings: FitSettings, tell: Tell) 
     def expectation(first: Model) -> Expectation:
         return Expectation(first, cases, {one.index for one in families}, limits)
 
-    best = climb(limits, model, families, unsure, expectation, settings)
+    best = best_run(limits, model, families, unsure, expectation, settings)
     _refuse_reachable_rows(Solver(best.model, limits), complete, partial)
     return keep(workspace, best, cases, settings, tell)
 
 
 def keep(
-    workspace: Workspace, best: Climb, cases: Cases, settings: FitSettings, tell: Tell
+    workspace: Workspace, best: EmRun, cases: Cases, settings: FitSettings, tell: Tell
 ) -> FitReport:
     """Put the fitted model in place, and report on it."""
     _warn_of_gaps(best, settings.prior, tell)
@@ -134,11 +134,11 @@ def _refuse_reachable_rows(
         raise error
 
 
-def _warn_of_gaps(climb: Climb, prior: float | None, tell: Tell) -> None:
+def _warn_of_gaps(run: EmRun, prior: float | None, tell: Tell) -> None:
     uniform, kept = [], []
-    for family in climb.families:
+    for family in run.families:
         child, parents = family.table.child, family.table.parents
-        informed = family.informed & climb.counts_of(family).any(axis=1)
+        informed = family.informed & run.counts_of(family).any(axis=1)
         if isinstance(family.table, Cpt):
             kept += [str(child)] * (not informed.any())
         elif not informed.any():
@@ -149,5 +149,5 @@ def _warn_of_gaps(climb: Climb, prior: float | None, tell: Tell) -> None:
     for gaps, outcome in ((uniform, "is left uniform"), (kept, "keeps its numbers")):
         if gaps:
             tell("warning", f"no row says anything about {listing(gaps, 'or')}, so that {outcome}")
-    if not climb.converged:
-        tell("warning", f"EM had not converged when it stopped after {climb.rounds:,} rounds")
+    if not run.converged:
+        tell("warning", f"EM had not converged when it stopped after {run.rounds:,} rounds")

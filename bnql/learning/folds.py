@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error
 from bnql.learning.sample import Column, distinct_rows, ranked
 
@@ -34,7 +34,7 @@ def stratified_folds(
     """
     coded = []
     for _, column in sorted(columns.items()):
-        pulse()
+        check_deadline()
         coded.append(column if isinstance(column, Column) else ranked(column))
     classes = coded[sorted(columns).index(target)].codes
     weights = np.ones(len(classes)) if weights is None else weights

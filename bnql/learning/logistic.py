@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 
 _RIDGE = 1.0  # a parent's effect on the log odds has a prior spread of 2
 _MOST_STEPS = 60
@@ -40,7 +40,7 @@ def logistic_rows(counts: Array, sizes: Sequence[int], base: Array, least_gain: 
     logs, direction = offset + np.zeros(seen.shape), np.zeros(len(effects))
     before: tuple[Array, float] | None = None
     for _ in range(_MOST_STEPS):
-        pulse()
+        check_deadline()
         chances = _softmax(logs)
         expected = chances * totals
         slope = by_effect(seen - expected) - _RIDGE * effects

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error
 
 FLOOR = 1e-15

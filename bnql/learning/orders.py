@@ -7,8 +7,8 @@ from librt.random import Random
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bnql.arrays import Scope
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Scope
+from bnql.engine.deadline import check_deadline
 
 _BARRED: Final = -1e200
 
@@ -157,7 +157,7 @@ class Orders:
             heat = hot * math.pow(cold / hot, float(sweep) / float(sweeps + 1))
             for mover in range(count):
                 if mover & 255 == 0:
-                    pulse()
+                    check_deadline()
                 self._move(mover, heat if sweep < sweeps else 1e-6)
             for choice in self.chosen:
                 self.visits[choice] += 1

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array, Scope
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array, Scope
+from bnql.engine.deadline import check_deadline
 
 Graph = list[Scope]  # the parents of each column
 
@@ -74,7 +74,7 @@ def distinct_rows(columns: Sequence[Column], weights: Array) -> tuple[Array, Arr
     keys, span = np.zeros(len(weights), np.int64), 1
     for codes, size in columns:
         if span * (size + 1) >= 2**62:
-            pulse()
+            check_deadline()
             found, keys = np.unique(keys, return_inverse=True)
             span = len(found)
             if span == len(keys):

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from bnql.arrays import Array, Scope
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array, Scope
+from bnql.engine.deadline import check_deadline
 from bnql.learning.counting import Counter
 from bnql.learning.rules import without
 from bnql.learning.sample import Sample
@@ -76,7 +76,7 @@ class Scorer:
         return [(known[family], family) for family in families]
 
     def _keys(self, child: int, parents: Scope) -> tuple[Array, int]:
-        pulse()
+        check_deadline()
         columns, span = self.sample.columns, 1
         keys = np.zeros(len(columns[child]), np.int32)
         for parent in parents:

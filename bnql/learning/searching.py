@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 from bnql.learning.orders import Orders
 from bnql.learning.rules import Allowed, order_of, reaches, without
 from bnql.learning.sample import Graph

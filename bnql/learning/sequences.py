@@ -5,27 +5,27 @@ from collections.abc import Collection
 import numpy as np
 
 from bnql.answers.fit import FitReport
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error, Tell
-from bnql.learning.climbing import climb
+from bnql.inference.limits import Limits
+from bnql.inference.time.chain import Passed
+from bnql.inference.time.segments import Segment, Sequences
+from bnql.inference.time.smoothing import Smoother
+from bnql.inference.time.template import Template, column_model
+from bnql.inference.workspace import Workspace
+from bnql.learning.em import best_run
 from bnql.learning.expectation import Contradiction
 from bnql.learning.families import FitSettings, FittedFamily
 from bnql.learning.fingerprint import fingerprint_of
 from bnql.learning.fitting import keep, tables_to_fit, used_rows
+from bnql.model.cases import BLANK, SEQUENCE, STEP, Cases
 from bnql.model.network import Model
-from bnql.model.node_names import base_name, holds_table
 from bnql.model.nodes.node import Node
 from bnql.model.nodes.table import Cpt
-from bnql.model.timed import Timed
-from bnql.model.timeline import Timeline
+from bnql.model.time.node_names import base_name, holds_table
+from bnql.model.time.steps import Timed
+from bnql.model.time.timeline import Timeline
 from bnql.model.variable import Variable
-from bnql.solver.limits import Limits
-from bnql.solver.rows.cases import BLANK, SEQUENCE, STEP, Cases
-from bnql.solver.steps.chain import Passed
-from bnql.solver.steps.smoothing import Smoother
-from bnql.solver.steps.stretches import Sequences, Stretch
-from bnql.solver.steps.template import Template, column_model
-from bnql.solver.workspace import Workspace
 
 
 def fit_sequences(
@@ -89,7 +89,7 @@ def fit_sequences(
     unsure = {one for one in families if one.is_thin or (one in hidden and one.has_twin_states)}
     if all(_tells_states_apart(one) for one in families if one.index not in plain):
         unsure = set()
-    best = climb(workspace.limits, model, families, unsure, expectation, settings)
+    best = best_run(workspace.limits, model, families, unsure, expectation, settings)
     return keep(workspace, best, cases, settings, tell)
 
 
@@ -231,9 +231,9 @@ class _Expectation:
         counts: dict[int, Array] = {}
         for smoother in self._smoothers:
             smoother.chain.template.take_numbers(model)
-            for stretch, passed, later in smoother.both_ways():
-                likelihood += self._likelihood(smoother, stretch, passed)
-                for index, more in smoother.chain.counts(stretch, self._counted, passed, later):
+            for segment, passed, later in smoother.both_ways():
+                likelihood += self._likelihood(smoother, segment, passed)
+                for index, more in smoother.chain.counts(segment, self._counted, passed, later):
                     counts[index] = counts.get(index, 0) + more
         return likelihood, counts
 
@@ -244,22 +244,22 @@ class _Expectation:
             likelihood += sum(self._likelihood(smoother, *one) for one in smoother.forwards())
         return likelihood
 
-    def _likelihood(self, smoother: Smoother, stretch: Stretch, passed: Passed) -> float:
-        logs = smoother.log_likelihood(stretch, passed)
+    def _likelihood(self, smoother: Smoother, segment: Segment, passed: Passed) -> float:
+        logs = smoother.log_likelihood(segment, passed)
         if np.isneginf(logs).any():
-            raise self._contradiction(smoother.sequences, stretch, passed, int(logs.argmin()))
+            raise self._contradiction(smoother.sequences, segment, passed, int(logs.argmin()))
         return float(
-            logs.sum() if stretch.weights is None else logs @ stretch.weights[stretch.starts[:-1]]
+            logs.sum() if segment.weights is None else logs @ segment.weights[segment.starts[:-1]]
         )
 
     def _contradiction(
-        self, sequences: Sequences, stretch: Stretch, passed: Passed, number: int
+        self, sequences: Sequences, segment: Segment, passed: Passed, number: int
     ) -> Error:
         """At the last step that some state still reached."""
-        start, stop = stretch.starts[number : number + 2]
+        start, stop = segment.starts[number : number + 2]
         reached = (passed.messages.take(slice(start, stop)).logs() > -np.inf).any(axis=1)
-        step = stretch.steps[start + reached.sum() - 1]
-        own = (sequences.sequences == stretch.ids[number]) & (sequences.places >= 0)
+        step = segment.steps[start + reached.sum() - 1]
+        own = (sequences.sequences == segment.ids[number]) & (sequences.places >= 0)
         at = sequences.steps[own].searchsorted(step)
         hint = "correct the row, or declare that table as structure only to refit it"
         if step and len(sequences.starts) == 2:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bnql.arrays import Array, Scope
+from bnql.engine.arrays import Array, Scope
 from bnql.learning.logistic import logistic_rows
 from bnql.learning.sample import Sample
 

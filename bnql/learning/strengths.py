@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 from bnql.learning.rules import without
 from bnql.learning.sample import Graph, Sample
 from bnql.learning.scores import Score, Scorer, bic_penalty

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error
 from bnql.learning.directions import Arcs, compelled, ruled
 from bnql.learning.filling import Filler

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.learning.rules import Allowed, reaches
 from bnql.learning.sample import Graph, Sample
 from bnql.learning.scores import bic_penalty, x_log_x
@@ -52,7 +52,7 @@ def _pair_counts(sample: Sample, left: Array, right: Array) -> Array:
 
     counts = np.zeros([sum(sample.sizes[one] for one in block) for block in (left, right)])
     for start in range(0, len(weights), _BLOCK_ROWS):
-        pulse()
+        check_deadline()
         rows = slice(start, start + _BLOCK_ROWS)
         counts += (marks(left, rows) * weights[rows].astype(kind)) @ marks(right, rows).T
     return counts
@@ -114,7 +114,7 @@ def _best_parents(offers: Array) -> list[int]:
     for start in range(count):
         path, node = list[int](), int(group[start])
         while node >= 0 and node not in chosen:
-            pulse()
+            check_deadline()
             gains, heads = into[node]
             parent = int(gains.argmax())
             chosen[node], into[node] = (parent, int(heads[parent])), (gains - gains[parent], heads)

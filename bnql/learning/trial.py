@@ -4,8 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bnql.arrays import Array, Scope
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array, Scope
+from bnql.engine.deadline import check_deadline
+from bnql.inference.limits import Limits
+from bnql.inference.workspace import Workspace
 from bnql.learning.metrics import log_losses
 from bnql.learning.rules import Allowed
 from bnql.learning.sample import Graph, Sample
@@ -13,13 +15,11 @@ from bnql.learning.scores import Score, x_log_x
 from bnql.learning.smoothing import leaning_counts, smoothed
 from bnql.learning.structure import Method, searched
 from bnql.learning.trees import naive, pair_information, with_tree
+from bnql.model.cases import Cases
 from bnql.model.entries import Entries
 from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
 from bnql.questions.prediction import Predictor
-from bnql.solver.limits import Limits
-from bnql.solver.rows.cases import Cases
-from bnql.solver.workspace import Workspace
 
 MOST_FEATURES = 64
 _RANKING_CASES = 4.0  # the smoothing while features are ranked
@@ -75,7 +75,7 @@ class Trainer:
         factors = {one: self._left_out(sample, one) for one in waiting}
         logs = np.log(self.table(target, (), 1.0))[:, None] + np.zeros(len(truth))
         while len(waiting) > 1 and len(chosen) < _RANKED_IN_TURN:
-            pulse()
+            check_deadline()
             rivals = waiting[: 2 * _RANKED_IN_TURN]
             losses = [log_losses(_shares(logs + factors[one]), truth) for one in rivals]
             chosen.append(waiting.pop(int((np.array(losses) @ sample.weights).round(7).argmin())))
@@ -107,7 +107,7 @@ class Trial:
 
     def quick_loss(self, graph: Graph, strength: float) -> float:
         """Exact on full rows. A blank is averaged out of each table separately."""
-        pulse()
+        check_deadline()
         target = self.trainer.target
         logs = np.zeros((self.held_out.sizes[target], len(self._truth)))
         for child, parents in enumerate(graph):

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.model.entries import Entries
-from bnql.model.formulas import spell_entry
+from bnql.model.formula import spell_entry
 from bnql.model.variable import Variable
 from bnql.spelling import spell_state
 

@@ -6,17 +6,18 @@ from fractions import Fraction
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error
-from bnql.model import origins, parameters, timed_editing
+from bnql.model import origins, parameters
 from bnql.model.description import Description
 from bnql.model.entries import Entries
 from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
 from bnql.model.rows import Pattern, RowError, cover
 from bnql.model.scale import spelled_number
-from bnql.model.timed import Timed, require_no_time
+from bnql.model.time import editing
+from bnql.model.time.steps import Timed, require_no_time
 from bnql.model.variable import Variable
 from bnql.spelling import listing, spell_name, spell_state
 
@@ -86,7 +87,7 @@ def renamed(model: Model, variable: Variable, name: str) -> Variable:
     if variable.index in model.decision_indices:
         require_no_time(name, "decision")
     if model.timed:
-        return timed_editing.renamed(model, variable, name)
+        return editing.renamed(model, variable, name)
     return variable.altered(name=name)
 
 
@@ -147,7 +148,7 @@ def include(model: Model, part: Model) -> None:
             )
         own[variable] = known
     for table in filter(None, part.tables):
-        pulse()
+        check_deadline()
         table = table.over(own)
         if present := model.tables[table.child.index]:
             # Parents alone do not clash with numbers for the same parents.

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.model.faint import faint_entries, require_in_range
-from bnql.model.formulas import Revise, has_formulas, revised
+from bnql.engine.arrays import Array
+from bnql.model.formula import Revise, has_formulas, revised
 from bnql.model.potential import as_typed
 from bnql.model.rows import row_error
+from bnql.model.subnormal import require_in_range, subnormal_entries
 from bnql.model.sums import ROUNDING, surely_sum_to_one
 
 # The margins let a sum that is on the line as typed pass, whichever way its floats round.
@@ -26,12 +26,15 @@ class Entries(NamedTuple):
     def exact(self) -> Array:
         return as_typed(self.floats) if self.fractions is None else self.fractions
 
-    def faint(self) -> Array | None:
+    def subnormal(self) -> Array | None:
         """Where the floats have lost digits by being too small, if anywhere."""
-        if self.fractions is None or (faint := faint_entries(self.fractions, self.floats)) is None:
+        if (
+            self.fractions is None
+            or (subnormal := subnormal_entries(self.fractions, self.floats)) is None
+        ):
             return None
-        require_in_range(self.fractions, faint)
-        return faint
+        require_in_range(self.fractions, subnormal)
+        return subnormal
 
     def revised(self, revise: Revise) -> "Entries":
         fractions = revised(self.exact(), revise)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array, with_axes
+from bnql.engine.arrays import Array, with_axes
 from bnql.engine.potential import Potential
 from bnql.model.events import Among, Count, Event, Is, Not
 from bnql.model.potential import numbers

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
+from bnql.engine.deadline import check_deadline
 from bnql.engine.potential import Family
-from bnql.engine.pulse import pulse
 from bnql.errors import Error, suggest
 from bnql.model.description import Description
-from bnql.model.formulas import Derived
+from bnql.model.formula import Derived
 from bnql.model.graph import find_path, in_turn
 from bnql.model.nodes.decision import Decision
 from bnql.model.nodes.factor import Factor
@@ -15,7 +15,7 @@ from bnql.model.nodes.node import Node
 from bnql.model.nodes.utility import Utility
 from bnql.model.scale import Scale
 from bnql.model.store import Store, bare_family, family_of
-from bnql.model.timed import (
+from bnql.model.time.steps import (
     Timed,
     no_variable,
     require_in_time,
@@ -89,7 +89,7 @@ class Model(Store):
 
     def add(self, variable: Variable) -> None:
         """One with a new name and the next index."""
-        pulse()
+        check_deadline()
         if variable.name in self.utilities:
             raise Error(f"there is already a utility {variable}", "choose another name")
         if self.timed or isinstance(variable, Timed):
@@ -125,7 +125,7 @@ class Model(Store):
         if parents and (self.children[child] or child in parents):
             self._require_no_cycle(child, parents)
         potentials = table.potentials(exact=False)
-        pulse()
+        check_deadline()
         self._set(
             child, table, family_of(table, potentials), potentials is None and not is_decision
         )
@@ -181,7 +181,7 @@ class Model(Store):
 
     def set_utility(self, utility: Utility) -> None:
         """It replaces any of the same name."""
-        pulse()
+        check_deadline()
         self.require_directed("a utility")
         require_no_time(utility.name, "utility")
         if self.timed:
@@ -212,7 +212,7 @@ class Model(Store):
         self._set(variable.index, None, bare_family(variable), True)
 
     def add_factor(self, factor: Factor) -> None:
-        pulse()
+        check_deadline()
         if self.decision_indices or self.utilities:
             raise Error("a model with decisions or utilities cannot have factors", "use cpt tables")
         if self.timed:
@@ -244,7 +244,7 @@ class Model(Store):
 
     def set_parameter(self, name: str, value: Derived) -> None:
         """By itself: `parameters.let` also brings up to date what uses it."""
-        pulse()
+        check_deadline()
         self.journal.put(self.parameters, name, value)
 
     def describe(self, variable: Variable, description: Description) -> None:

@@ -8,16 +8,18 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from bnql.errors import Error, Tell
-from bnql.model import formulas
-from bnql.model.formulas import (
+from bnql.model.formula import (
     LOGARITHMS,
+    Asked,
     Derived,
     Formula,
     NamedQuestion,
     Revise,
     derived,
     names_in,
+    renamed,
     spell_entry,
+    spelled,
 )
 from bnql.model.network import Model
 from bnql.model.nodes.factor import Factor
@@ -60,8 +62,8 @@ def named_questions(model: Model) -> dict[str, str]:
 
 def declaration(model: Model, name: str) -> str:
     formula = model.parameters[name].formula
-    sign = ":=" if isinstance(formula, formulas.Asked) else "="
-    return f"let {name} {sign} {formulas.spelled(formula)}"
+    sign = ":=" if isinstance(formula, Asked) else "="
+    return f"let {name} {sign} {spelled(formula)}"
 
 
 def followers(model: Model, name: str) -> list[str]:
@@ -180,7 +182,7 @@ def _revise(model: Model, names: Collection[str], revise: Revise) -> list[Node]:
 
 def rename(model: Model, old: str, new: str) -> None:
     def revise(number: Derived) -> Derived:
-        return number.of(formulas.renamed(number.formula, old, new), number)
+        return number.of(renamed(number.formula, old, new), number)
 
     require_name(new)
     if new != old and new in model.parameters:

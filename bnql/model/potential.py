@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 
 _HELPER_BITS = 24
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnql.arrays import EVERY, Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import EVERY, Array
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error
 from bnql.model.variable import Variable, combinations, shape_of, spell_combination
 from bnql.spelling import plural, spell_count
@@ -43,7 +43,7 @@ def cover(variables: Sequence[Variable], patterns: Sequence[Pattern | None], tit
     covering = np.full(shape_of(variables), -1)
     fallback = -1
     for row, pattern in enumerate(patterns):
-        pulse()
+        check_deadline()
         if pattern is None:
             if fallback >= 0:
                 raise row_error(row, f"{title} has two rows for all other cases", "remove one")

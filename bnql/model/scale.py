@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error
 from bnql.spelling import spell_number
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 from bnql.engine.potential import Family, Potential
 from bnql.model.description import Description
-from bnql.model.formulas import Derived
+from bnql.model.formula import Derived
 from bnql.model.journal import Journal, Value
 from bnql.model.nodes.decision import Decision
 from bnql.model.nodes.factor import Factor
 from bnql.model.nodes.node import Node
 from bnql.model.nodes.utility import Utility
-from bnql.model.timed import Timed, apparent_base
+from bnql.model.time.steps import Timed, apparent_base
 from bnql.model.variable import Replacements, Variable
 
 _NO_NUMBERS = np.ones(())

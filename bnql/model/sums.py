@@ -5,7 +5,7 @@ from typing import Final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.engine.costs import COMPILED
 
 ROUNDING: Final = 1e-15

@@ -8,7 +8,7 @@ from numbers import Real
 
 import numpy as np
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 from bnql.errors import Error, suggest
 from bnql.model.scale import NO_STATE, TWO_STATES, Intervals, Scale, implied_by, spelled_number
 from bnql.spelling import listing, plural, spell_name, spell_number, spell_state

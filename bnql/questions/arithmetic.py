@@ -7,11 +7,11 @@ from typing import NamedTuple
 from bnql.answers.answer import Answer
 from bnql.answers.number import Number
 from bnql.errors import Error, Span
-from bnql.model.formulas import OPERATORS, Chain, Formula, Log, Stored, Undefined, logarithm
+from bnql.inference.goal import Options
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
+from bnql.model.formula import OPERATORS, Chain, Formula, Log, Stored, Undefined, logarithm
 from bnql.questions.question import Compound, Question
-from bnql.solver.goal import Options
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
 
 _ZERO = Fraction(0)
 

@@ -6,11 +6,11 @@ from bnql.answers.plans.passes import Pass
 from bnql.engine.planning.slicing import slice_count
 from bnql.engine.running.run import Run
 from bnql.errors import Error
+from bnql.inference.goal import POSTERIOR, Eliminate
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
 from bnql.questions.plan_reader import BucketReader
 from bnql.questions.question import Question
-from bnql.solver.goal import POSTERIOR, Eliminate
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
 
 BARREN = "not an ancestor of the query or the evidence, so it sums to 1"
 CUT_OFF = "cut off from the query, so it only adds a factor that cancels"

@@ -6,15 +6,15 @@ from fractions import Fraction
 
 import numpy as np
 
-from bnql.arrays import EVERY, Array, with_axes
+from bnql.engine.arrays import EVERY, Array, with_axes
+from bnql.engine.deadline import check_deadline
 from bnql.engine.plan import Plan
 from bnql.engine.planning.backward import Backward
-from bnql.engine.pulse import pulse
 from bnql.engine.running.ranged import Ranged
-from bnql.model.faint import is_rarity
-from bnql.solver.goal import Goal
-from bnql.solver.prepared import Job
-from bnql.solver.reduction import Reduction
+from bnql.inference.goal import Goal
+from bnql.inference.prepared import Job
+from bnql.inference.reduction import Reduction
+from bnql.model.subnormal import is_rarity
 
 _LARGEST = 1e290
 _AS_FRACTIONS = np.frompyfunc(
@@ -45,7 +45,7 @@ def gradients(
     mantissa = float(ratio / Fraction(2) ** power)
     found: dict[int, list[Array]] = defaultdict(list)
     for slot, (output, adjoint) in enumerate(zip(plan.outputs[1:], adjoints)):
-        pulse()
+        check_deadline()
         if is_rarity(potential := reduction.potentials[slot]):
             continue
         if adjoint.is_exact:

@@ -7,9 +7,9 @@ from itertools import combinations
 from bnql.answers.answer import Answer
 from bnql.display.picture import Edge, Undirected
 from bnql.errors import Error
+from bnql.inference.solver import Solver
 from bnql.model.network import Model
 from bnql.questions.question import Question
-from bnql.solver.solver import Solver
 
 MAX_EDGES = 1_000_000
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bnql.answers.verdict import Verdict
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import Options
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
 from bnql.model.events import variables_of
 from bnql.model.graph import Links, ancestors, trail
 from bnql.model.variable import Variable
 from bnql.questions.question import Question, Wording
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import Options
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
 
 
 class Independence(Question[Verdict]):

@@ -8,17 +8,17 @@ import numpy as np
 
 from bnql.answers.number import Number
 from bnql.answers.ranking import Item, Ranking
-from bnql.engine.pulse import pulse
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import Options
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
 from bnql.model.events import Is
 from bnql.model.variable import Variable
 from bnql.questions.marginals import EachPosterior
 from bnql.questions.probability import Distribution
 from bnql.questions.question import Compound, Question, Wording
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import Options
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
 
 _LOGARITHM_NANOSECONDS = 40  # for each entry of a joint table
 
@@ -54,7 +54,7 @@ class Entropy(Question[Number]):
 
     def conclude(self, solver: Solver, jobs: list[Job]) -> Number:
         joint = self.joint.conclude(solver, jobs).values
-        pulse(joint.size * _LOGARITHM_NANOSECONDS)
+        check_deadline(joint.size * _LOGARITHM_NANOSECONDS)
         totals = joint.sum(axis=tuple(range(len(self.given), joint.ndim)), keepdims=True)
         possible = joint > 0
         conditional = joint[possible] / np.broadcast_to(totals, joint.shape)[possible]

@@ -7,21 +7,21 @@ import numpy as np
 
 from bnql.answers.marginals import Marginals
 from bnql.answers.table import Table
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 from bnql.engine.plan import Plan
 from bnql.engine.planning.backward import Backward
 from bnql.engine.running.ranged import Ranged
+from bnql.inference.clash import require_possible
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import ALWAYS, IF_COSTLY, Goal, Options
+from bnql.inference.prepared import Job
+from bnql.inference.reduction import Reduction
+from bnql.inference.solver import Solver
 from bnql.model.graph import ancestors
 from bnql.model.potential import as_typed
 from bnql.model.variable import Variable
 from bnql.questions.probability import Distribution
 from bnql.questions.question import Question, Wording
-from bnql.solver.clash import require_possible
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import ALWAYS, IF_COSTLY, Goal, Options
-from bnql.solver.prepared import Job
-from bnql.solver.reduction import Reduction
-from bnql.solver.solver import Solver
 
 
 def _add_marginals(plan: Plan, reduction: Reduction, targets: Scope) -> None:

@@ -6,16 +6,16 @@ from fractions import Fraction
 import numpy as np
 
 from bnql.answers.number import Number
-from bnql.engine.pulse import pulse
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error
-from bnql.model.formulas import Undefined
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import Options
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
+from bnql.model.formula import Undefined
 from bnql.model.variable import Variable
 from bnql.questions.probability import Distribution
 from bnql.questions.question import Question, Wording
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import Options
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
 from bnql.spelling import rounded, spell_fraction
 
 _ROOT_BITS = 128
@@ -47,7 +47,7 @@ class Mean(Question[Number]):
         total = first = second = size = Fraction(0)
         for at in np.flatnonzero(posterior.values).tolist():
             weight, (low, high) = posterior[at].fraction(), self._ends(at)
-            pulse()
+            check_deadline()
             total += weight
             size += weight * abs(low + high)
             first += weight * (low + high)

@@ -8,18 +8,18 @@ import numpy as np
 
 from bnql.answers.assignment import Assignment
 from bnql.answers.number import Number
-from bnql.arrays import SAFE_BITS
+from bnql.engine.arrays import SAFE_BITS
 from bnql.engine.running.ranged import Ranged
 from bnql.errors import Error
+from bnql.inference.clash import impossible
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import JOINT, Eliminate, Goal, Options
+from bnql.inference.prepared import Job
+from bnql.inference.preparing import starts_of
+from bnql.inference.selection import select
+from bnql.inference.solver import Solver
 from bnql.model.variable import Variable
 from bnql.questions.question import Question, Wording
-from bnql.solver.clash import impossible
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import JOINT, Eliminate, Goal, Options
-from bnql.solver.prepared import Job
-from bnql.solver.preparing import starts_of
-from bnql.solver.selection import select
-from bnql.solver.solver import Solver
 
 _BEST = Goal(maximise=True)
 _CERTAIN = Ranged(np.ones(()), 0, 0.0)

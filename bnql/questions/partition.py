@@ -1,11 +1,11 @@
 """partition(...): the sum of the unnormalised weights."""
 
 from bnql.answers.number import Number
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import JOINT, Options
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
 from bnql.questions.question import Question, Wording
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import JOINT, Options
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
 
 
 class Partition(Question[Number]):

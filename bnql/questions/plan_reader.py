@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from bnql.answers.plans.passes import Bucket, Function
 from bnql.engine.plan import Step
 from bnql.engine.running.run import Run
+from bnql.inference.prepared import Job
+from bnql.inference.preparing import EXACT_UNIT, UNIT
+from bnql.inference.reduction import NO_OWNER
 from bnql.model.variable import Variable
-from bnql.solver.prepared import Job
-from bnql.solver.preparing import EXACT_UNIT, UNIT
-from bnql.solver.reduction import NO_OWNER
 
 
 class BucketReader:

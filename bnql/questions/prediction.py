@@ -5,18 +5,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.engine.running.tasks import Report, Work
+from bnql.inference.evidence import Evidence
+from bnql.inference.limits import Allowance, Limits
+from bnql.inference.rows.groups import row_groups
+from bnql.inference.rows.plan import Columns, RowPlan, posteriors_of
+from bnql.inference.rows.regions import UNSETTLED, Regions
+from bnql.inference.workspace import Supposing, Workspace
+from bnql.model.cases import BLANK, Cases, groups
 from bnql.model.events import Is, variables_of
 from bnql.model.variable import Variable
-from bnql.solver.evidence import Evidence
-from bnql.solver.limits import Allowance, Limits
-from bnql.solver.rows.cases import BLANK, Cases, groups
-from bnql.solver.rows.groups import row_groups
-from bnql.solver.rows.plan import Columns, RowPlan, posteriors_of
-from bnql.solver.rows.regions import UNSETTLED, Regions
-from bnql.solver.workspace import Supposing, Workspace
 
 _PLANS_KEPT = 64
 
@@ -135,7 +135,7 @@ class Predictor:
         if not self.allowance.is_bounded and (regions := _regions(whole, evidence, cases, limits)):
             parts = []
             for done in limits.runtime.map(regions, cases.chunks(regions.chunk_rows)):
-                pulse()
+                check_deadline()
                 parts.append(done)
                 report(int(np.count_nonzero(done[:, 0] != UNSETTLED)))
             posteriors = np.concatenate(parts)
@@ -152,7 +152,7 @@ class Predictor:
             chunks = part.take(examples).chunks(size)
             parts = []
             for done in limits.runtime.map(work, chunks):
-                pulse()
+                check_deadline()
                 parts.append(done)
                 report(len(done) * len(rows) / len(examples))
             posteriors[left[rows]] = np.concatenate(parts)[kind]

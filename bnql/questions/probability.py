@@ -7,18 +7,18 @@ import numpy as np
 
 from bnql.answers.number import Number
 from bnql.answers.table import Table
-from bnql.arrays import EVERY, SAFE_BITS, Scope
+from bnql.engine.arrays import EVERY, SAFE_BITS, Scope
 from bnql.engine.plan import ENTRY_BYTES, MAX_AXES
 from bnql.engine.running.ranged import Ranged
+from bnql.inference.clash import impossible, require_possible
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import JOINT, POSTERIOR, Options
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
 from bnql.model.events import Event, Junction, variables_of
 from bnql.model.logic import LogicChain
 from bnql.model.variable import Variable, combinations, require_distinct
 from bnql.questions.question import Question, Wording
-from bnql.solver.clash import impossible, require_possible
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import JOINT, POSTERIOR, Options
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
 
 
 class Distribution(Question[Table]):

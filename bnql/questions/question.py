@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from bnql.answers.answer import Answer
 from bnql.errors import TooExpensive
-from bnql.solver.evidence import Evidence, findings_of
-from bnql.solver.goal import Options
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
+from bnql.inference.evidence import Evidence, findings_of
+from bnql.inference.goal import Options
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
 
 Result_co = TypeVar("Result_co", bound=Answer, covariant=True)
 Part = TypeVar("Part", bound=Answer)

@@ -5,16 +5,16 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.engine.potential import Potential
-from bnql.engine.pulse import pulse
 from bnql.engine.running.drawing import draw_cumulative, random_states
-from bnql.solver.clash import require_possible
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import Goal, Options
-from bnql.solver.preparing import require_known_effects
-from bnql.solver.rows.cases import Cases
-from bnql.solver.solver import Solver
+from bnql.inference.clash import require_possible
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import Goal, Options
+from bnql.inference.preparing import require_known_effects
+from bnql.inference.solver import Solver
+from bnql.model.cases import Cases
 
 _DRAW = Goal(as_declared=True, draws=True)
 _CHUNK_CELLS = 2**21
@@ -46,7 +46,7 @@ def samples(solver: Solver, evidence: Evidence, count: int, seed: int | None) ->
         drawn = random_states(run, rows, generator)
         columns.update(zip(reduction.named(tuple(drawn)), drawn.values()))
         for (*parents, child), bounds in forwards:
-            pulse()
+            check_deadline()
             row: Array | int = 0
             for parent in parents:
                 row = row * model.sizes[parent] + columns[parent]

@@ -7,12 +7,18 @@ from itertools import compress, product
 import numpy as np
 
 from bnql.answers.ranking import Item, Ranking
-from bnql.arrays import Array, extremes, nearest_float
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array, extremes, nearest_float
+from bnql.engine.deadline import check_deadline
 from bnql.engine.running.ranged import merge
 from bnql.errors import Error
+from bnql.inference.clash import require_possible
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import Options
+from bnql.inference.prepared import Job
+from bnql.inference.reduction import NO_OWNER
+from bnql.inference.solver import Solver
 from bnql.model.events import Event, Junction, Not
-from bnql.model.formulas import add_slopes, formulas_in
+from bnql.model.formula import add_slopes, formulas_in
 from bnql.model.network import Model
 from bnql.model.nodes.gate import NoisyMax, Proposer
 from bnql.model.nodes.node import Node
@@ -21,12 +27,6 @@ from bnql.model.parameters import in_order, with_values
 from bnql.model.potential import numbers
 from bnql.questions.gradients import GRADIENT, gradients
 from bnql.questions.question import Question, Wording
-from bnql.solver.clash import require_possible
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import Options
-from bnql.solver.prepared import Job
-from bnql.solver.reduction import NO_OWNER
-from bnql.solver.solver import Solver
 
 # A difference so many times smaller than the terms that it came from is rounding, not an effect.
 _NOISE_RATIO = 10**13
@@ -96,7 +96,7 @@ def _row_items(
     derivatives: Sequence[float | Fraction],
     exact: bool,
 ) -> Iterator[Item]:
-    pulse()
+    check_deadline()
     name, in_gate = table.child.name, not isinstance(table, Cpt)
     for at, (state, entry, value) in enumerate(zip(states, entries, derivatives)):
         nearest = value + 0.0 if isinstance(value, float) else nearest_float(value)
@@ -107,7 +107,7 @@ def _row_items(
 
 def _table_items(table: Cpt, sides: Sides, exact: bool) -> Iterator[Item]:
     rows = table.rows
-    if exact or table.is_faint or _needs_fractions(rows, sides):
+    if exact or table.is_subnormal or _needs_fractions(rows, sides):
         rows = table.exact_rows()
     raising, lowering = _by_entry(table, rows, sides)
     derivatives = _covary(rows, raising, lowering, exact)
@@ -123,7 +123,9 @@ def _table_items(table: Cpt, sides: Sides, exact: bool) -> Iterator[Item]:
 
 def _gate_items(gate: NoisyMax, sides: Sides, exact: bool) -> Iterator[Item]:
     in_fractions = (
-        exact or bool(gate.faint_proposers) or _needs_fractions(gate.proposals.astype(float), sides)
+        exact
+        or bool(gate.subnormal_proposers)
+        or _needs_fractions(gate.proposals.astype(float), sides)
     )
     rows = numbers(gate.proposals, in_fractions)
     raising, lowering = _by_entry(gate, rows, sides)
@@ -161,7 +163,7 @@ def _parameter_items(
 
     for table in model.tables if values else ():
         if isinstance(table, Cpt | NoisyMax) and table.parameters:
-            pulse()
+            check_deadline()
             index = table.child.index
             written = table.written.exact() if isinstance(table, Cpt) else table.written
             rows = table.exact_rows() if isinstance(table, Cpt) else table.proposals

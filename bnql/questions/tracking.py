@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.engine.running.tasks import Report
+from bnql.inference.limits import Allowance
+from bnql.inference.time.chain import TooWide
+from bnql.inference.time.filtering import Filter
+from bnql.inference.time.segments import Sequences
+from bnql.inference.time.smoothing import Smoother
+from bnql.inference.time.template import Template
+from bnql.inference.workspace import Workspace
+from bnql.model.cases import SEQUENCE, STEP, Cases
 from bnql.model.variable import Variable
 from bnql.questions.unrolled_rows import MOST_UNROLLED_STEPS, unrolled_posteriors
-from bnql.solver.limits import Allowance
-from bnql.solver.rows.cases import SEQUENCE, STEP, Cases
-from bnql.solver.steps.chain import TooWide
-from bnql.solver.steps.filtering import Filter
-from bnql.solver.steps.smoothing import Smoother
-from bnql.solver.steps.stretches import Sequences
-from bnql.solver.steps.template import Template
-from bnql.solver.workspace import Workspace
 
 
 class Tracker:
@@ -96,6 +96,6 @@ class Tracker:
     def _smooth(self, template: Template, cases: Cases, result: Array, report: Report) -> None:
         sequences = Sequences(cases, until=template.horizon)
         smoother = Smoother(template, sequences, self._workspace.limits, self._allowance)
-        for stretch, passed, later in smoother.both_ways():
-            smoother.chain.posteriors(stretch, passed, later, result)
-            report(stretch.count / sequences.length)
+        for segment, passed, later in smoother.both_ways():
+            smoother.chain.posteriors(segment, passed, later, result)
+            report(segment.count / sequences.length)

@@ -5,19 +5,19 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.engine.pulse import pulse
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
 from bnql.engine.running.chains import draw_steps
+from bnql.inference.evidence import Evidence
+from bnql.inference.solver import Solver
+from bnql.inference.time.template import Template, column_model
+from bnql.inference.workspace import Workspace
+from bnql.model.cases import SEQUENCE, STEP, Cases
 from bnql.model.events import variables_of
-from bnql.model.timed import Timed
-from bnql.model.timeline import Timeline
-from bnql.model.unrolling import unroll
+from bnql.model.time.steps import Timed
+from bnql.model.time.timeline import Timeline
+from bnql.model.time.unrolling import unroll
 from bnql.questions.sampling import samples
-from bnql.solver.evidence import Evidence
-from bnql.solver.rows.cases import SEQUENCE, STEP, Cases
-from bnql.solver.solver import Solver
-from bnql.solver.steps.template import Template, column_model
-from bnql.solver.workspace import Workspace
 
 _CHUNK_CELLS = 2**19
 # About what unrolling takes for each variable of each step, besides a chunk of its samples.
@@ -61,7 +61,7 @@ def trajectories(workspace: Workspace, count: int, steps: int, seed: int | None)
             blocks = tail.blocks(states, steps, rows, generator) if tail else [states]
             at = 0
             for block in blocks:
-                pulse()
+                check_deadline()
                 length = block.shape[1]
                 cells = {one.index: block[:, :, one.index].ravel() for one in columns}
                 cells[SEQUENCE] = np.repeat(np.arange(done, done + some.count), length)

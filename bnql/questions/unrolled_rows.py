@@ -5,17 +5,17 @@ Each sequence is one row of the unrolled model, whose plan need not go step by s
 
 import numpy as np
 
-from bnql.arrays import Array
-from bnql.model.timed import Timed
-from bnql.model.timeline import Timeline
-from bnql.model.unrolling import unroll
+from bnql.engine.arrays import Array
+from bnql.inference.limits import Allowance
+from bnql.inference.solver import Solver
+from bnql.inference.time.template import column_model
+from bnql.inference.workspace import Workspace
+from bnql.model.cases import BLANK, SEQUENCE, STEP, Cases
+from bnql.model.time.steps import Timed
+from bnql.model.time.timeline import Timeline
+from bnql.model.time.unrolling import unroll
 from bnql.model.variable import Variable
 from bnql.questions.prediction import Predictor
-from bnql.solver.limits import Allowance
-from bnql.solver.rows.cases import BLANK, SEQUENCE, STEP, Cases
-from bnql.solver.solver import Solver
-from bnql.solver.steps.template import column_model
-from bnql.solver.workspace import Workspace
 
 # Each step takes a plan of its own, so time grows with the square of this.
 MOST_UNROLLED_STEPS = 200

@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 from bnql.answers.answer import Answer
 from bnql.answers.reasons import Reason, Reasons
-from bnql.arrays import Scope, nearest_float
+from bnql.engine.arrays import Scope, nearest_float
+from bnql.engine.deadline import check_deadline
 from bnql.engine.plan import Plan
 from bnql.engine.planning.backward import Backward
-from bnql.engine.pulse import pulse
 from bnql.errors import ImpossibleEvidence
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import ALWAYS, Goal, Options
+from bnql.inference.prepared import Job
+from bnql.inference.reduction import Reduction
+from bnql.inference.solver import Solver
 from bnql.model.events import Event, Finding, Intervention, Is, Likelihood, Not, variables_of
 from bnql.model.logic import LogicChain
 from bnql.questions.probability import Chance
 from bnql.questions.question import Compound, Question
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import ALWAYS, Goal, Options
-from bnql.solver.prepared import Job
-from bnql.solver.reduction import Reduction
-from bnql.solver.solver import Solver
 
 # Below this, a question for each finding costs little, and its trace is easier to follow.
 _LEAST_TOGETHER = 5
@@ -83,7 +83,7 @@ class Why(Compound[Reasons]):
         chance = self._odds(solver, self.chance)
         without: dict[int, _Odds] = {}
         for at, part in self._alone.items():
-            pulse()
+            check_deadline()
             try:
                 without[at] = self._odds(solver, part)
             except ImpossibleEvidence:
@@ -108,7 +108,7 @@ class Why(Compound[Reasons]):
         return _Odds(chance, opposite.answer(solver).fraction)
 
     def _without(self, group: Sequence[int], first: Sequence[Finding] = ()) -> Evidence:
-        pulse()
+        check_deadline()
         dropped = set(group)
         kept = (one for at, one in enumerate(self.findings) if at not in dropped)
         return Evidence(self.evidence.model, [*self._choices, *first, *kept])

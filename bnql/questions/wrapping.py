@@ -3,9 +3,9 @@
 from typing import Any
 
 from bnql.errors import Error
-from bnql.questions.approximate.question import Approximate
+from bnql.questions.modifiers.approximate.question import Approximate
+from bnql.questions.modifiers.top import RunnersUp
 from bnql.questions.question import Question
-from bnql.questions.runners_up import RunnersUp
 
 
 def wrapped(question: Any, approximate: bool, top: object = None) -> Question[Any]:

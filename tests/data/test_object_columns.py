@@ -32,7 +32,7 @@ def test_an_object_is_not_taken_for_one_like_it(odd):
 
 
 def test_pyarrow_waits_until_rows_are_read(tmp_path):
-    code = f"""import sys, bnql, bnql.cli
+    code = f"""import sys, bnql, bnql.fronts.command
 session = bnql.Session(); session.run({MODEL!r}); session.save("m.bif"); session.load("m.bif")
 str(session.posterior("A")); session.sample(3); session.predict("A", {{"B": ["1"]}})
 print("pyarrow" in sys.modules)"""

@@ -14,8 +14,8 @@ from pygments.token import Keyword, Name
 import bnql
 from bnql.display.blocks import Look
 from bnql.display.text import plain_text
+from bnql.fronts.terminal import Printer
 from bnql.spelling import quote
-from bnql.terminal import Printer
 
 AWKWARD = ["<b>", "[red]", 'a"b', "\x1b[31m", "a&b", "\\N"]
 
@@ -46,7 +46,7 @@ class Terminal(io.StringIO):
 
 def test_names_cannot_drive_a_terminal(awkward, monkeypatch):
     monkeypatch.setattr(sys, "stdout", Terminal())
-    monkeypatch.setattr("bnql.terminal.look_of", lambda stream: Look(bars=True))
+    monkeypatch.setattr("bnql.fronts.terminal.look_of", lambda stream: Look(bars=True))
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
     for answer in answers_of(awkward):

@@ -12,7 +12,7 @@ from models import LECTURE, session_of
 from bnql.display import tex
 from bnql.display.blocks import Grid, Line
 from bnql.display.markdown import markdown_of
-from bnql.terminal import Printer
+from bnql.fronts.terminal import Printer
 
 AWKWARD = st.text("a1. _*`[]()<>&#|\\~$%^{}!-+=:;\"'λ", min_size=1, max_size=8)
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from models import AB, session_of
 
 import bnql
+from bnql.commands.files.networks import dumps_network, loads_network
+from bnql.inference.limits import Limits
+from bnql.inference.solver import Solver
 from bnql.model.description import Description
-from bnql.operations.networks import dumps_network, loads_network
-from bnql.solver.limits import Limits
-from bnql.solver.solver import Solver
 
 TEXT = st.none() | st.lists(
     st.sampled_from([*"\"\\\n\r\t ;={}()%<&'é😀nx", "//", "/*", "]]>", "u0041"]), min_size=1

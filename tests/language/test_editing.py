@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnql
-from bnql.repl.completion import suggestions
+from bnql.language.completion import suggestions
 
 LAWN = """
 var Spare {a, b, c}; var Rain, Hose {no, yes}; var Grass {dry, damp, wet}; var Slip, Any {no, yes}

@@ -8,8 +8,8 @@ import pytest
 from models import LECTURE, session_of
 
 import bnql
+from bnql.language.completion import suggestions
 from bnql.model.description import Description
-from bnql.repl.completion import suggestions
 
 TEST = """
 var Disease {sick, well}; var Test {negative, positive}

@@ -15,8 +15,8 @@ from models import session_of
 from oracle import COUNTS, NumericOracle, call
 
 import bnql
+from bnql.language.completion import suggestions
 from bnql.model.scale import NO_STATE, NOT_A_NUMBER, TWO_STATES, Intervals, Values
-from bnql.repl.completion import suggestions
 
 MODEL = """
 var BMI {..18.5, 18.5..25, 25..30, 30..}; cpt BMI = [0.1, 0.4, 0.3, 0.2]

@@ -14,8 +14,8 @@ import pytest
 from models import ROOT
 
 import bnql
-from bnql.repl.completion import suggestions
-from bnql.solver.time import layout, mentions
+from bnql.inference.time import layout, mentions
+from bnql.language.completion import suggestions
 
 UMBRELLA = (ROOT / "examples" / "umbrella.bnql").read_text().partition("# Filter")[0]
 FIVE_DAYS = "observe Umbrella[0 to 4] = [yes, yes, no, yes, yes]"
@@ -158,7 +158,7 @@ def test_random_templates_agree_with_their_unrolling(seed):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_leaps_agree_with_taking_each_step(seed, monkeypatch):
-    monkeypatch.setattr(layout, "SHORTEST_LEAP", 2)
+    monkeypatch.setattr(layout, "SHORTEST_SKIP", 2)
     template, plain = random_pair(seed, 30)
     terms = {"evidence": {"C[1]": 1, "A[22]": 0, "End": 1}, "do": {"C[21]": 0}}
     for names in (["A[30]", "C[30]"], ["S", "C[9]"], ["B[29]"]):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bnql.engine.pulse import OutOfTime, time_limit
+from bnql.engine.deadline import OutOfTime, time_limit
 from bnql.errors import Error
 from bnql.learning.directions import compelled
 from bnql.learning.rules import Rules

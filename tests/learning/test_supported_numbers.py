@@ -136,7 +136,7 @@ def test_of_needs_a_row_of_probabilities_and_some_cases(text):
 @pytest.mark.parametrize("cells", [1e7, 0])
 @pytest.mark.parametrize("settings", [{"target": "Ill"}, {"target": "Ill", "method": "naive"}, {}])
 def test_blanks_that_follow_another_column_bias_nothing(monkeypatch, cells, settings):
-    monkeypatch.setattr("bnql.operations.learning._EM_CELLS", cells)
+    monkeypatch.setattr("bnql.commands.learn.learning._EM_CELLS", cells)
     random = np.random.default_rng(3)
     ill = random.integers(0, 2, 20_000)
     rows = pd.DataFrame({"Test": noisy(ill, 0.9, random), "Cough": noisy(ill, 0.8, random)})

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import bnql
-from bnql.engine import pulse
+from bnql.engine import deadline
 
 CHANCE = """
 var First {a, b, c}; var Rain, Hose {no, yes}; var Grass {dry, wet}; var Slip, "Odd[1]" {no, yes}
@@ -72,7 +72,7 @@ READINGS = [
     lambda session: pickle.loads(pickle.dumps(session)),
 ]
 # Instants are drawn from the lines that change things, as few of all the lines do.
-CHANGING = ("journal", "store", "network", "workspace", "evaluator", "methods", "pulse")
+CHANGING = ("journal", "store", "network", "workspace", "evaluator", "methods", "deadline")
 TRIES = 10
 
 
@@ -161,7 +161,7 @@ def test_an_interrupted_edit_is_whole_or_not_at_all(source, edit):
         session, start = opened(source)
         interrupted(apply, rng.randint(1, instants), rng.choice([0, rng.randint(1, 60)]))
         assert state_of(rng.choice(READINGS)(session)) in (before, after)
-        assert pulse._DEADLINE.get() is None
+        assert deadline._DEADLINE.get() is None
         if state_of(session) == before:
             apply()
         assert state_of(session) == after

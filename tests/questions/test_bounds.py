@@ -14,8 +14,8 @@ from oracle import Oracle, call
 from pytest import approx
 
 import bnql
-from bnql.engine.pulse import time_limit
-from bnql.solver.bounds import closing
+from bnql.engine.deadline import time_limit
+from bnql.inference.bounds import tightening
 
 seeds, flags = st.randoms(use_true_random=True), st.booleans()
 
@@ -149,7 +149,7 @@ def test_ctrl_c_and_the_time_limit_give_the_best_so_far(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(closing.Closer, "_from_below", interrupt)
+    monkeypatch.setattr(tightening.Tightener, "_from_below", interrupt)
     interrupted = grid(9, np.random.default_rng(0), max_cost=3000).probability(
         {"x8_8": 1}, approximate=True
     )

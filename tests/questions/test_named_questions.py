@@ -6,8 +6,8 @@ from fractions import Fraction
 import pytest
 
 import bnql
-from bnql.repl.completion import suggestions
-from bnql.solver.time.mentions import Mentions
+from bnql.inference.time.mentions import Mentions
+from bnql.language.completion import suggestions
 
 MODEL = """
 let p = 0.5; var Cured, Other; cpt Cured=1 { p }; cpt Other=1 { 0.25 }

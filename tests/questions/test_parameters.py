@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import bnql
-from bnql.questions.batch import PointBatch
-from bnql.repl.completion import suggestions
+from bnql.language.completion import suggestions
+from bnql.questions.modifiers.varying.batch import PointBatch
 
 MEDICAL = """
 let p = 1%; let specificity = 0.95; let alarm = 1 - specificity

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnql.answers import plain
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.engine.running.ranged import Ranged
 from bnql.model.variable import Variable
 

@@ -11,10 +11,10 @@ from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
 from bnql.engine.costs import Costs
+from bnql.engine.deadline import check_deadline
 from bnql.engine.plan import NO_SLOT, Plan, quicker
 from bnql.engine.planning.buckets import NO_VARIABLE, Products
 from bnql.engine.problem import Problem
-from bnql.engine.pulse import pulse
 
 _COLDEST: Final = 0.03
 _MOST_ENTRIES: Final = 1e140
@@ -157,7 +157,7 @@ class Tree:
             moves += leaves
             if moves > _MOVES_BETWEEN_PULSES:
                 moves = 0
-                pulse()
+                check_deadline()
         self.lefts, self.rights = best_lefts, best_rights
 
     def plan(self) -> Plan:

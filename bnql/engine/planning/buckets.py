@@ -5,7 +5,7 @@ from typing import Final, final
 from librt.vecs import append, pop, vec
 from mypy_extensions import i64
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 from bnql.engine.costs import Costs
 from bnql.engine.plan import NO_SLOT, Plan
 from bnql.engine.problem import Problem

@@ -8,8 +8,8 @@ from librt.random import Random
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
+from bnql.engine.deadline import check_deadline
 from bnql.engine.problem import Problem
-from bnql.engine.pulse import pulse
 
 MIN_DEGREE: Final = 0
 MIN_WEIGHT: Final = 1
@@ -196,7 +196,7 @@ def _order(problem: Problem, graph: _Graph, most_load: i64, cut: list[int]) -> v
             scores[variable] = _GONE
             order = append(order, variable)
             if len(order) % 64 == 0 and (graph.counts_fill or len(order) % 4096 == 0):
-                pulse()
+                check_deadline()
             hopeless = hopeless or (joins and graph.degrees[variable] > _HOPELESS)
             for other in vec[i64]() if hopeless else graph.eliminate(variable, joins):
                 if scores[other] != _GONE:

@@ -8,12 +8,12 @@ from typing import Final
 from mypy_extensions import i64
 
 from bnql.engine.costs import Costs
+from bnql.engine.deadline import check_deadline
 from bnql.engine.plan import Plan
 from bnql.engine.planning.annealing import Tree
 from bnql.engine.planning.buckets import eliminate
 from bnql.engine.planning.ordering import MIN_WEIGHT, WEIGHTED_MIN_FILL, greedy_order
 from bnql.engine.problem import Problem
-from bnql.engine.pulse import pulse
 
 # Sweeps of annealing, or 0 for a greedy order.
 _QUICK_TRIES: Final = (8, 30)
@@ -74,7 +74,7 @@ def search(problem: Problem, best: Plan, costs: Costs, runs: float = 1.0) -> Pla
             margin = margin * (1 + 200 / float(best.inputs)) if stalled else costs.margin
         else:
             best = _better(best, by_heuristic(problem, WEIGHTED_MIN_FILL, costs, number), costs)
-        pulse()
+        check_deadline()
     return best
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import EVERY, SAFE_BITS, Array, Scope, extremes, range_bits, with_axes
+from bnql.engine.arrays import EVERY, SAFE_BITS, Array, Scope, extremes, range_bits, with_axes
+from bnql.engine.deadline import check_deadline
 from bnql.engine.potential import Potential
 from bnql.engine.problem import Problem, sizes_of
-from bnql.engine.pulse import pulse
 from bnql.engine.running.block import Block
 from bnql.engine.running.ranged import Ranged
 
@@ -80,13 +80,13 @@ class _Simplifier:
     def run(self) -> None:
         while (self.changed_tables or self.changed_variables) and not self.is_zero:
             while self.changed_tables and not self.is_zero:
-                pulse()
+                check_deadline()
                 key, _ = self.changed_tables.popitem()
                 if key in self.tables:
                     self._review_table(key)
             variables, self.changed_variables = self.changed_variables, {}
             for variable in variables:
-                pulse()
+                check_deadline()
                 if variable in self.weights and not self.is_zero:
                     self._review_variable(variable)
 

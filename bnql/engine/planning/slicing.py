@@ -4,12 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 from bnql.engine.costs import Costs
+from bnql.engine.deadline import check_deadline
 from bnql.engine.plan import Plan, Step
 from bnql.engine.planning.planner import annealed, can_anneal
 from bnql.engine.problem import Problem
-from bnql.engine.pulse import pulse
 
 # Even the smallest step of a slice counts as this many operations, for the time it takes to start.
 _LEAST_WORK = 2000
@@ -115,7 +115,7 @@ def _next_variables(problem: Problem, plan: Plan) -> Scope:
     before = total_operations(plan)
 
     def merit(variable: int) -> float:
-        pulse()
+        check_deadline()
         growth = total_operations(_with_slices(plan, (variable,))) / before
         return math.log(growth + 0.05) / (math.log(sizes[variable]) * weights[variable] / largest)
 

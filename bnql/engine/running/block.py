@@ -7,7 +7,7 @@ import numpy as np
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bnql.arrays import EVERY, Array, Scope, range_bits
+from bnql.engine.arrays import EVERY, Array, Scope, range_bits
 from bnql.engine.running.ranged import Ranged
 
 _LOG_TWO: Final = 0.6931471805599453

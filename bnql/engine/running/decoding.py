@@ -5,7 +5,7 @@ import math
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bnql.arrays import SAFE_BITS, Scope
+from bnql.engine.arrays import SAFE_BITS, Scope
 from bnql.engine.plan import NO_SLOT, Step
 from bnql.engine.running.block import ONE, Block
 from bnql.engine.running.drawing import log_weights

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import EVERY, SAFE_BITS, Array
+from bnql.engine.arrays import EVERY, SAFE_BITS, Array
 from bnql.engine.plan import Step
 from bnql.engine.running.ranged import Ranged
 from bnql.engine.running.run import Run

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array, Scope
+from bnql.engine.arrays import Array, Scope
 from bnql.engine.costs import Costs
 from bnql.engine.plan import Step
 from bnql.engine.running.threads import one_blas_thread

@@ -8,7 +8,7 @@ from typing import Final, final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bnql.arrays import Scope
+from bnql.engine.arrays import Scope
 from bnql.engine.running.block import Block
 
 _RIGHT: Final = 21

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import EVERY, SAFE_BITS, Array, extremes, nearest_float, range_bits
+from bnql.engine.arrays import EVERY, SAFE_BITS, Array, extremes, nearest_float, range_bits
 from bnql.engine.costs import Costs
 from bnql.engine.plan import Step
 from bnql.engine.running.kernels import contract, split_subscripts

@@ -6,7 +6,7 @@ from heapq import heappop, heappush, heappushpop
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from bnql.engine.pulse import pulse
+from bnql.engine.deadline import check_deadline
 from bnql.engine.running.decoding import choose, largest, weights_of
 from bnql.engine.running.run import Run
 
@@ -42,5 +42,5 @@ def best_few(run: Run, count: int) -> list[tuple[float, list[int]]]:
             choose(best, steps[at].eliminated, sizes, states)
         paths.append(states)
         found.append((-loss, list(states)))
-        pulse()
+        check_deadline()
     return found

@@ -6,10 +6,10 @@ import numpy as np
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from bnql.arrays import SAFE_BITS, Array, Scope
+from bnql.engine.arrays import SAFE_BITS, Array, Scope
 from bnql.engine.costs import Costs
+from bnql.engine.deadline import check_deadline
 from bnql.engine.plan import LOOP_LIMIT, NO_SLOT, Plan, Step
-from bnql.engine.pulse import pulse
 from bnql.engine.running.block import NOTHING, ONE, Block, array_block, block_of
 from bnql.engine.running.kernels import contract, subscripts_of
 from bnql.engine.running.loops import Loops
@@ -18,7 +18,7 @@ from bnql.engine.running.tasks import Report
 
 # Measuring a small result costs little, and spares the large ones that come of it.
 _MEASURED_BITS: Final = 100.0
-_WORK_BETWEEN_PULSES: Final = 2e6
+_WORK_BETWEEN_CHECKS: Final = 2e6
 _FRACTION_TIME: Final = 2000.0
 _CAREFUL_SLOWDOWN: Final = 5.0
 
@@ -53,12 +53,14 @@ class Run:
         has_loops = not self.exact and costs.loop_start < costs.array_start
         scopes, done = plan.scopes, 0.0
         if report is not None or keep is not None:
-            pulse()
+            check_deadline()
         for step in steps:
             left = slots[step.left]
             right = ONE if step.right == NO_SLOT else slots[step.right]
-            if step.work > _WORK_BETWEEN_PULSES or self.exact:
-                pulse(step.work * _FRACTION_TIME if self.exact else plan.in_arrays(step, costs))
+            if step.work > _WORK_BETWEEN_CHECKS or self.exact:
+                check_deadline(
+                    step.work * _FRACTION_TIME if self.exact else plan.in_arrays(step, costs)
+                )
             if step.power != 1.0:
                 result = block_of(left.ranged().raised(step.power))
             elif left.bits + right.bits > SAFE_BITS:
@@ -84,8 +86,8 @@ class Run:
                 if step.right != NO_SLOT and uses[step.right] == step.result:
                     slots[step.right] = NOTHING
             done += step.work
-            if done > _WORK_BETWEEN_PULSES:
-                pulse()
+            if done > _WORK_BETWEEN_CHECKS:
+                check_deadline()
                 if report is not None:
                     report(done)
                 done = 0.0
@@ -106,7 +108,7 @@ class Run:
         return result
 
     def _with_care(self, step: Step) -> Block:
-        pulse(_CAREFUL_SLOWDOWN * self.plan.in_arrays(step, self.costs))
+        check_deadline(_CAREFUL_SLOWDOWN * self.plan.in_arrays(step, self.costs))
         operands = [self.slots[slot].ranged() for slot in step.inputs]
         return block_of(contract_ranged(self._spelled(step), operands, self.costs))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import EVERY
+from bnql.engine.arrays import EVERY
 from bnql.engine.costs import Costs
 from bnql.engine.plan import Plan, Step
 from bnql.engine.planning.slicing import peak_entries, slice_count, split_steps, varying_inputs

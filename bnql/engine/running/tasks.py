@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
+from bnql.engine.deadline import check_deadline
 from bnql.engine.isolation import isolated
-from bnql.engine.pulse import pulse
 from bnql.errors import Error
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class _Dispatch(Generic[Task, Result]):
         pending = self.pending
         try:
             while True:
-                pulse()
+                check_deadline()
                 fresh = islice(tasks, _IN_FLIGHT - len(pending))
                 pending.extend([task, self._submit(task, None)] for task in fresh)
                 if not pending:

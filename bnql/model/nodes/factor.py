@@ -9,7 +9,7 @@ from bnql.engine.potential import Potential
 from bnql.errors import Error
 from bnql.model.declaring import labelled, spelled_rows
 from bnql.model.entries import Entries, entries_of, require_weights
-from bnql.model.formulas import Revise, parameters_in
+from bnql.model.formula import Revise, parameters_in
 from bnql.model.variable import (
     Replacements,
     Variable,
@@ -37,7 +37,7 @@ class Factor:
         self.variables = tuple(variables)
         self.written = written
         self.parameters = parameters_in(written.fractions)
-        if self.parameters and written.faint() is not None:
+        if self.parameters and written.subnormal() is not None:
             raise Error(
                 "a factor with parameters cannot have a weight below 1e-307",
                 "multiply all its weights by a large number",
@@ -62,7 +62,7 @@ class Factor:
 def factors_of(variables: Sequence[Variable], written: Entries) -> list[Factor]:
     """One factor, or where its weights are too small for floats, two whose product it is."""
     whole = Factor(variables, written)
-    if (faint := written.faint()) is None:
+    if (subnormal := written.subnormal()) is None:
         return [whole]
-    scales = np.where(faint, np.array(Fraction(1, 10**300)), np.array(Fraction(1)))
+    scales = np.where(subnormal, np.array(Fraction(1, 10**300)), np.array(Fraction(1)))
     return [Factor(variables, entries_of(part)) for part in (written.exact() / scales, scales)]

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array, extremes
+from bnql.engine.arrays import Array, extremes
 from bnql.engine.potential import Potential
 from bnql.errors import Error
 from bnql.model.declaring import in_braces
 from bnql.model.entries import Entries, normalise, normalise_exactly
 from bnql.model.events import Is
-from bnql.model.faint import conditional_potentials
-from bnql.model.formulas import Revise, parameters_in, remainder, revised, spell_entry
+from bnql.model.formula import Revise, parameters_in, remainder, revised, spell_entry
 from bnql.model.logic import LINK_ENTRIES
 from bnql.model.nodes.node import Node
 from bnql.model.potential import first_helper, numbers
 from bnql.model.rows import require_table_size, row_error
+from bnql.model.subnormal import conditional_potentials
 from bnql.model.variable import (
     Replacements,
     Variable,
@@ -74,11 +74,11 @@ class NoisyMax(Node):
             _, self.warning = normalise(written.astype(float), self._describe)
         self.written = written = written.reshape(-1, child.size)
         self.parameters = parameters_in(written)
-        faint = Entries(written.astype(float), written).faint()
-        rows = () if faint is None else np.flatnonzero(faint.any(axis=1)).tolist()
+        subnormal = Entries(written.astype(float), written).subnormal()
+        rows = () if subnormal is None else np.flatnonzero(subnormal.any(axis=1)).tolist()
         triggers = [causes[row].trigger for row in rows]
-        self.faint_proposers = {trigger and trigger.variable for trigger in triggers}
-        self.is_faint = bool(triggers)
+        self.subnormal_proposers = {trigger and trigger.variable for trigger in triggers}
+        self.is_subnormal = bool(triggers)
         self.proposals = normalise_exactly(written)
 
     def _describe(self, row: int) -> str:
@@ -97,7 +97,7 @@ class NoisyMax(Node):
         links: list[list[Proposer]] = [[]]
         entries, smallest = 1, 1.0
         for parent, rows in proposals.items():
-            least = 0.0 if parent in self.faint_proposers else extremes(rows.astype(float))[0]
+            least = 0.0 if parent in self.subnormal_proposers else extremes(rows.astype(float))[0]
             # Products within a link are plain floats, so it also ends before they could underflow.
             if links[-1] and (entries > LINK_ENTRIES or smallest * least < 1e-300):
                 links.append([])
@@ -121,7 +121,7 @@ class NoisyMax(Node):
         return so_far[:, np.argsort(self.severity)] if last else so_far
 
     def potentials(self, exact: bool) -> list[Potential]:
-        splits = self.is_faint and not exact
+        splits = self.is_subnormal and not exact
         links, chain = self.links(exact or splits), []
         carried: list[Variable] = []
         for number, link in enumerate(links):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.engine.potential import Potential
-from bnql.model.formulas import Revise
+from bnql.model.formula import Revise
 from bnql.model.variable import Replacements, Variable, family_axes, replaced
 
 
@@ -14,7 +14,7 @@ class Node:
     kind = "structure"  # as `show` and JSON name it
     is_compact = False  # whether it has numbers, but not as a row for each case
     is_certain = False  # whether its kind allows only probabilities of 0 and 1
-    is_faint = False  # whether some entry is too small for a float
+    is_subnormal = False  # whether some entry is too small for a float
     impossible: Array | None = None  # marks the rows whose parent states never occur together
     warning: str | None = None
     origin: frozenset[str] = frozenset()  # what of it came from data; see `origins`

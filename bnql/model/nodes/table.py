@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.engine.potential import Potential
 from bnql.errors import Error
 from bnql.model.declaring import labelled, spelled_rows
 from bnql.model.entries import Entries, normalise, normalise_exactly
-from bnql.model.faint import conditional_potentials
-from bnql.model.formulas import Revise, parameters_in
+from bnql.model.formula import Revise, parameters_in
 from bnql.model.nodes.node import Node
 from bnql.model.potential import first_helper
+from bnql.model.subnormal import conditional_potentials
 from bnql.model.variable import (
     Replacements,
     Variable,
@@ -64,7 +64,7 @@ class Cpt(Node):
             self.parameters = parameters_in(written.fractions)
         self.impossible = impossible if impossible is not None and impossible.any() else None
         self.rows, self.warning = normalise(self._filled(written.floats, 1.0), self.describe_row)
-        self.is_faint = written.fractions is not None and written.faint() is not None
+        self.is_subnormal = written.fractions is not None and written.subnormal() is not None
 
     def _filled(self, rows: Array, one: float | Fraction) -> Array:
         """An impossible row stands in as uniform. No answer that depends on it is ever given."""
@@ -94,9 +94,9 @@ class Cpt(Node):
         )
 
     def potentials(self, exact: bool) -> list[Potential]:
-        rows = self.exact_rows() if exact or self.is_faint else self.rows
+        rows = self.exact_rows() if exact or self.is_subnormal else self.rows
         scope, values = self.scope, rows.reshape(self.shape)
-        if self.is_faint and not exact:
+        if self.is_subnormal and not exact:
             return conditional_potentials(scope, values, first_helper(self.child.index))
         return [Potential(scope, values)]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bnql.arrays import Array
+from bnql.engine.arrays import Array
 from bnql.errors import Error
 from bnql.model.declaring import labelled
 from bnql.model.description import Description
 from bnql.model.entries import Entries
-from bnql.model.formulas import Revise, parameters_in, spell_entry
+from bnql.model.formula import Revise, parameters_in, spell_entry
 from bnql.model.rows import row_error
 from bnql.model.variable import (
     Replacements,

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from itertools import product
 
 from bnql.answers.answer import Answer
+from bnql.answers.information_values import UtilityTable
 from bnql.answers.number import Number
 from bnql.answers.policy import Policy
-from bnql.answers.worths import UtilityTable
-from bnql.engine.pulse import pulse
+from bnql.engine.deadline import check_deadline
 from bnql.errors import Error
+from bnql.inference.decisions.induction import Induction
+from bnql.inference.decisions.relevance import require_no_hindsight
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import Options
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
 from bnql.model.variable import Variable, combinations, require_distinct
 from bnql.questions.question import Question, Result_co, Wording
-from bnql.solver.decisions.induction import Induction
-from bnql.solver.decisions.relevance import require_no_hindsight
-from bnql.solver.evidence import Evidence
-from bnql.solver.goal import Options
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
 from bnql.spelling import listing
 
 MAX_COMBINATIONS = 100_000
@@ -104,7 +104,7 @@ class ExpectedUtility(Inductive[Number | UtilityTable]):
     def plan(self, solver: Solver) -> dict[str, Induction]:
         inductions, indices = {}, [one.index for one in self.decisions]
         for states in product(*(range(one.size) for one in self.decisions)):
-            pulse()
+            check_deadline()
             title = ", ".join(map(Variable.spell, self.decisions, states))
             evidence = self.evidence.setting(dict(zip(indices, states)))
             inductions[title] = Induction(solver, evidence, self.options)

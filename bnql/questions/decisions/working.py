@@ -7,18 +7,18 @@ import numpy as np
 
 from bnql.answers.induction import Cost, Expectation, Turn
 from bnql.answers.policy import net
-from bnql.arrays import EVERY, Array, Scope, with_axes
+from bnql.engine.arrays import EVERY, Array, Scope, with_axes
+from bnql.engine.deadline import check_deadline
 from bnql.engine.plan import ENTRY_BYTES
 from bnql.engine.potential import Potential
-from bnql.engine.pulse import pulse
+from bnql.inference.decisions.induction import Induction, Solution
+from bnql.inference.decisions.parts import FORBIDDEN, GAIN, LOSS, MASS
+from bnql.inference.decisions.schedule import Sum, soft_potentials
+from bnql.inference.goal import JOINT
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
 from bnql.model.potential import numbers
 from bnql.questions.plan_reader import BucketReader
-from bnql.solver.decisions.induction import Induction, Solution
-from bnql.solver.decisions.parts import FORBIDDEN, GAIN, LOSS, MASS
-from bnql.solver.decisions.schedule import Sum, soft_potentials
-from bnql.solver.goal import JOINT
-from bnql.solver.prepared import Job
-from bnql.solver.solver import Solver
 
 # A sum is spelled out if it has at most so many terms in a row, and so many in all.
 _MOST_TERMS, _MOST_SPELLED = 12, 2000
@@ -45,7 +45,7 @@ def turns_of(induction: Induction, solver: Solver, is_traced: bool) -> Iterator[
     solution = induction.solve(solver) if is_traced else None
     rules = [] if solution is None else induction.rules(solution, False)[::-1]
     for at, stage in enumerate(induction.schedule.stages):
-        pulse()
+        check_deadline()
         sums = [_expectation(induction, solver, one, solution) for one in stage.sums]
         own, total = rules[at] if at < len(rules) else None, solution and solution.value
         yield Turn(stage.decision, stage.given, sums, own, total)

@@ -1,0 +1,1 @@
+"""Requests, and how each is carried out. Text and Python both make them."""

@@ -1,0 +1,64 @@
+"""The clauses that may follow a question."""
+
+from collections.abc import Sequence
+
+from bnql.commands import names
+from bnql.commands.registry import Topic, clause
+from bnql.commands.requests import Name
+from bnql.errors import Error, suggest
+from bnql.inference.goal import Eliminate
+from bnql.inference.orders import ORDER_NAMES
+from bnql.model.network import Model
+
+
+def _order(model: Model, listed: Sequence[Name]) -> str | tuple[int, ...]:
+    word = listed[0].text
+    if len(listed) == 1 and not listed[0].quoted:
+        if word in ORDER_NAMES:
+            return word
+        if word not in model.by_name:
+            hint = suggest(word, [*ORDER_NAMES, *model.by_name], str, "use")
+            raise Error(f"there is no variable or heuristic {word}", hint, listed[0].span)
+    return tuple([variable.index for variable in names.variables(model, listed)])
+
+
+clause(
+    Topic(
+        "order",
+        "choose the elimination order",
+        ("P(Coin=1) order Coin, Rain, Wet", "P(Wet) order min_fill"),
+        "Buckets are processed from last to first; variables left out go before them all. "
+        "Heuristics: min_degree, min_weight, min_fill, weighted_min_fill, search.",
+    ),
+    _order,
+    is_common=True,
+)
+clause(
+    Topic(
+        "eliminate",
+        "say which variables to eliminate first",
+        ("P(Wet) eliminate Rain", "P(Coin=1) eliminate Wet, Rain"),
+        "These go first, as written, and the rest follow.",
+    ),
+    lambda model, listed: Eliminate(tuple(one.index for one in names.variables(model, listed))),
+    is_common=True,
+)
+clause(
+    Topic("unpruned", "keep the buckets that cannot affect the answer", ("P(Rain) unpruned",)),
+    is_common=True,
+)
+clause(Topic("exact", "compute in fractions", ("P(Rain | Wet=yes) exact",)), is_common=True)
+clause("among", names.variables)
+clause(
+    Topic(
+        "approximate",
+        "where the exact answer costs too much, give an estimate with guaranteed bounds",
+        ("P(Rain | Wet=yes) approximate", "mpe(Wet=yes) approximate"),
+        "It goes with P, partition, marginals, mpe and map, and spends about ten seconds, or "
+        "what --max-cost or --time-limit allows. Ctrl-C gives the best so far.",
+    )
+)
+clause(
+    Topic("top", "give the most probable assignments, best first", ("mpe(Wet=yes) top 3",)),
+    lambda model, count: int(count.value) if count.value % 1 == 0 else count.value,
+)

@@ -1,0 +1,91 @@
+"""The questions and clauses about decisions."""
+
+from bnql.answers.answer import Answer
+from bnql.commands import names, requests
+from bnql.commands.ask.building import Asking
+from bnql.commands.registry import Topic, clause, question
+from bnql.errors import Error
+from bnql.questions.question import Question
+
+
+@question(
+    Topic(
+        "decide",
+        "the best policy for each open decision, and its expected utility",
+        ("decide()", "decide(Cover=no, Rain=yes)"),
+        "Cover=no sets a decision. Other evidence is known before every open decision, so it "
+        "cannot be a consequence of one.",
+    ),
+    clauses=("optimal",),
+)
+def _decide(call: Asking) -> Question[Answer]:
+    from bnql.questions.decisions.deciding import Decide
+
+    bare, findings = call.split([*call.left, *call.right])
+    if bare:
+        hint = f"give it a state, as in {bare[0].spell(0)}"
+        if bare[0].index in call.model.decision_indices:
+            hint = f"write decide(), or eu({bare[0]}) to compare its options"
+        raise Error("decide takes only evidence, and answers for every open decision", hint)
+    return Decide(call.evidence(findings), call.options)
+
+
+@question(
+    Topic(
+        "eu",
+        "the expected utility, or a table of it for each option",
+        ("eu()", "eu(Cover=no)", "eu(Cover)", "eu(Mow | Cover=no, Wet=yes)"),
+        "It sums all the utilities, with the open decisions made optimally.",
+    ),
+    clauses=("optimal",),
+)
+def _expected_utility(call: Asking) -> Question[Answer]:
+    from bnql.questions.decisions.deciding import ExpectedUtility
+
+    decisions, findings = call.split(call.left)
+    evidence = call.evidence([*findings, *call.right], decisions)
+    return ExpectedUtility(decisions, evidence, call.options)
+
+
+@question(
+    Topic(
+        "voi",
+        "what it is worth to learn a variable before deciding",
+        ("voi(Rain)", "voi(Rain | Cover=no) before Mow", "voi(*)"),
+        "It is learned before the first open decision, unless `before` names another; the "
+        "earlier ones are then made again. Several variables are learned together, and * ranks "
+        "each by itself.",
+        words=("before",),
+        hints=(
+            (r"\bvoi\s*\([^)]*§before\b", "put it after the bracket: voi(X) before D"),
+            (
+                r"\bvoi\s*\([^)]*\)\s*(before\s*§|§(after|at)\b)",
+                "name a decision, as in voi(X) before D",
+            ),
+        ),
+    ),
+    clauses=("before", "optimal"),
+)
+def _value_of_information(call: Asking) -> Question[Answer]:
+    from bnql.questions.decisions.information_value import ValueOfInformation
+
+    if not call.left:
+        raise call.misuse("voi needs one variable or more, or * to rank them all")
+    is_all = all(isinstance(item, requests.Star) for item in call.left)
+    variables = None if is_all else call.variables(call.left)
+    evidence = call.evidence(call.right)
+    return ValueOfInformation(variables, evidence, call.options, call.clause("before"))
+
+
+clause("before", names.variable)
+clause(
+    Topic(
+        "optimal",
+        "let the open decisions follow the best policy",
+        ("P(Mow) optimal", "P(Mow=now | Rain=yes) optimal"),
+        "The policy comes from the observations and the set decisions alone. The question's "
+        "own findings then condition on how it turns out.",
+        hints=((r"^optimal\s*§|\([^)]*§optimal\b", "put it after the question: P(D) optimal"),),
+    ),
+    is_common=True,
+)

@@ -1,0 +1,1 @@
+"""Requests that declare variables and tables."""

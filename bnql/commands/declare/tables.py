@@ -1,0 +1,111 @@
+"""What the statements that declare tables have in common."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from bnql.commands import names, requests
+from bnql.commands.registry import Context
+from bnql.engine.arrays import Array
+from bnql.engine.deadline import check_deadline
+from bnql.errors import Error, Place, Span
+from bnql.model.entries import Entries, entries_of
+from bnql.model.network import Model
+from bnql.model.nodes.node import Node
+from bnql.model.rows import Pattern, RowError, cover
+from bnql.model.variable import Variable
+from bnql.spelling import listing, plural
+
+_LIKE_ELSE = ("rest", "else", "default", "otherwise")
+
+
+def set_table(context: Context, table: Node, span: Span, is_change: bool = False) -> None:
+    model, child = context.model, table.child.index
+    replaces = bool(model.tables[child]) and child not in model.incomplete
+    if table.warning:  # first, in case warnings have been made errors
+        context.tell("warning", f"{Place(context.source, *span)}: {table.warning}")
+    model.set_table(table)
+    if replaces and not is_change:
+        context.tell("notice", f"replaced the table of {table.child}")
+
+
+def gather(
+    variables: Sequence[Variable],
+    rows: Sequence[requests.Row],
+    title: str,
+    read: Callable[[requests.Cells], list[Fraction]],
+) -> tuple[Entries, Array]:
+    """The numbers for each combination of states, and the row that gave them."""
+    patterns = [pattern(variables, row) for row in rows]
+    numbers = np.array([read(row.cells) for row in rows], dtype=object)
+    try:
+        covering = cover(variables, patterns, title)
+    except RowError as error:
+        raise error.at(rows[error.row].span) from None
+    return entries_of(numbers).take(covering), covering
+
+
+def cases_of(rows: Sequence[requests.Row], impossible: Array) -> Array:
+    """Return the number after each row's `of`, or NaN where there is none."""
+    for row, is_impossible in zip(rows, impossible):
+        if row.cases and is_impossible:
+            raise Error("an impossible row rests on no cases", "leave out `of`", row.cases.span)
+        if row.cases and not 1e-300 <= row.cases.value <= 1e300:
+            hint = "say how many cases the row rests on, as in [0.8, 0.2] of 950"
+            raise Error(f"a row cannot rest on {row.cases.text} cases", hint, row.cases.span)
+    return np.array([float(row.cases.value) if row.cases else np.nan for row in rows])
+
+
+def refuse_cases(rows: Sequence[requests.Row], owner: str) -> None:
+    for row in rows:
+        if row.cases:
+            message = f"`of` goes with a row of probabilities, and this is {owner}"
+            raise Error(message, f"leave out `of {row.cases.text}`", row.cases.span)
+
+
+def pattern(variables: Sequence[Variable], row: requests.Row) -> Pattern | None:
+    check_deadline()
+    labels = row.labels
+    if len(labels) == 1 and isinstance(labels[0], requests.Name) and labels[0].is_word("else"):
+        return None
+    if len(labels) == 1 and isinstance(labels[0], requests.Name):
+        word = labels[0].text
+        if word.lower() in _LIKE_ELSE and not (variables and word in variables[0].positions):
+            hint = "write `else` for all the rows that are left"
+            raise Error(f"a row cannot start with {word}", hint, labels[0].span)
+    if len(labels) != len(variables):
+        raise Error(
+            f"this row names {plural(len(labels), 'state')}, but needs {len(variables)}",
+            f"start each row with a state or * for {listing(map(str, variables))}, "
+            "as in { no: [0.9, 0.1]; yes: [0.2, 0.8] }",
+            row.span,
+        )
+    return [
+        None if isinstance(label, requests.Star) else names.state(variable, label)
+        for variable, label in zip(variables, labels)
+    ]
+
+
+def distribution(
+    model: Model, child: Variable, cells: requests.Cells, order: Sequence[int] | None = None
+) -> list[Fraction]:
+    check_deadline()
+    if isinstance(cells, requests.List):
+        return names.listed_numbers(model, child, cells, is_distribution=True, order=order)
+    if isinstance(cells, requests.Operations) or (
+        cells.text in model.parameters and cells.text not in child.positions
+    ):
+        raise Error(
+            f"this is one number, and a row of {child} needs a state or a list of probabilities",
+            f"write [p, rest], or name a state for one number a row: cpt {child.spell(0)} ...",
+            cells.span,
+        )
+    if isinstance(cells, requests.Number) and cells.text not in child.positions:
+        raise Error(
+            f"{cells.text} is not a state of {child}, nor a list of probabilities",
+            "give a probability for every state, as in [0.7, 0.3]",
+            cells.span,
+        )
+    certain = names.state(child, requests.Name(cells.text, False, cells.span))
+    return [Fraction(position == certain) for position in order or range(child.size)]

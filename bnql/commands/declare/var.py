@@ -1,0 +1,61 @@
+"""var."""
+
+import re
+from itertools import groupby
+from typing import NamedTuple
+
+from bnql.commands.registry import Context, Topic, statement
+from bnql.commands.requests import Declared, Name, Stepped
+from bnql.commands.scales import states_and_scale
+from bnql.errors import Error, Span
+from bnql.model.time.steps import split_name
+from bnql.model.time.timeline import declare
+from bnql.spelling import spell_name
+
+
+def _base(name: Name) -> str:
+    base, inside = split_name(name.text)
+    if inside != "t":
+        hint = f"write var {spell_name(base)}[t], which declares every step"
+        raise Error("a step is not declared by itself", hint, name.span)
+    return base
+
+
+@statement(
+    "var",
+    Topic(
+        "var",
+        "declare variables and their states",
+        (
+            "var Rain, Wet {no, yes}",
+            "var Coin",
+            'var "Age group" {"<18", adult}',
+            "var BMI {..18.5, 18.5..25, 25..}",
+            "var Age {young: 0..40, old: 40..120}",
+            "var Dose {low: 10, high: 50}",
+            "var Die {1 to 6}",
+            "var Level[t] {low, high}",
+        ),
+        "Without braces, the states are 0 and 1. Quote any name that is not a plain word. "
+        "An interval holds its lower end and not its upper, but the highest holds both; 0..0 is "
+        "a point. States that all spell numbers have those values. With [t], a variable has "
+        "a copy at each step: see `help time`.",
+    ),
+    declares=True,
+)
+class Var(NamedTuple):
+    variables: tuple[Name, ...]
+    states: tuple[Declared, ...] | None
+    span: Span
+
+    def run(self, context: Context) -> None:
+        states, scale = states_and_scale(self.states, context.model, len(self.variables))
+        for is_timed, group in groupby(self.variables, lambda name: isinstance(name, Stepped)):
+            if is_timed:
+                for name in group:
+                    declare(context.model, _base(name), states, scale)
+            else:
+                context.model.add_variables([name.text for name in group], states, scale)
+        if scale and states == scale.names() and re.fullmatch(r"-?\d+\.\.-?\d+", " ".join(states)):
+            run = states[0].replace("..", " to ")
+            context.tell("warning", f"{states[0]} is one interval; for a state each, write {run}")

@@ -1,0 +1,1 @@
+"""learn, validate and folds."""

@@ -1,0 +1,365 @@
+"""learn and `var from`: from a table of data to variables, arcs and numbers."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from bnql.answers.learned import LearnedArc, LearnReport
+from bnql.commands.learn import learned_parts, validating
+from bnql.commands.learn.learned_parts import Declaration
+from bnql.commands.rows import provenance
+from bnql.commands.rows.actions import whole_number
+from bnql.data.dataset import ColumnNames, Dataset, Wishes, dataset_of
+from bnql.data.discovery import MAX_STATES, States
+from bnql.data.settings import Reading
+from bnql.data.whole_table import naming_the_file, whole_table
+from bnql.engine.arrays import Array
+from bnql.engine.costs import WHEN_COMPILED
+from bnql.errors import Error, Tell, suggest
+from bnql.inference.evidence import Evidence
+from bnql.inference.limits import Limits
+from bnql.inference.rows.plan import Columns, RowPlan
+from bnql.inference.workspace import Workspace
+from bnql.learning import fitting
+from bnql.learning.bins import DEFAULT_BINS
+from bnql.learning.choosing import Learned, learn_network
+from bnql.learning.families import FitSettings, tidy_cases, unfitted
+from bnql.learning.fingerprint import fingerprint_of
+from bnql.learning.rules import Rules
+from bnql.learning.sample import Column
+from bnql.learning.scores import Score
+from bnql.learning.structure import Method, Progress
+from bnql.model import origins
+from bnql.model.cases import Cases
+from bnql.model.entries import Entries
+from bnql.model.graph import ancestors
+from bnql.model.network import Model
+from bnql.model.nodes.table import Cpt
+from bnql.model.origins import ARCS, BINS, NUMBERS, STATES
+from bnql.model.variable import Variable, combinations
+from bnql.spelling import listing, plural, spell_name
+
+_LARGEST_SCORED = 2**20  # entries; a declared rule or gate may stand for far more
+# Exact EM gets the rounds that so many cells allow. If those are too few or would take too long,
+# states are drawn for the blanks from their neighbours instead.
+_EM_CELLS, _FEWEST_ROUNDS, _MOST_ROUNDS = 1e7, 10, 50
+_LONGEST_EM = 1e10  # nanoseconds, by the planner's costs
+
+Arcs = Sequence[tuple[str | None, str | None]]  # None stands for any variable
+
+
+class Settings(NamedTuple):
+    target: str | None = None
+    method: Method | None = None
+    score: Score = "bic"
+    bins: Any = None
+    ignore: Sequence[str] = ()
+    require: Arcs = ()
+    forbid: Arcs = ()
+    max_parents: Any = None
+    folds: Any = None
+    reading: Reading = Reading()
+
+    def checked(self) -> "Settings":
+        for what, known in ("method", get_args(Method)), ("score", get_args(Score)):
+            if (word := getattr(self, what)) not in known and (word, what) != (None, "method"):
+                raise Error(f"there is no {what} {word}", suggest(str(word), known, str, "use"))
+        if self.target is None and self.method in ("naive", "tan"):
+            raise Error(f"method {self.method} needs a target", "name the column to predict")
+        if any(None in arc for arc in self.require):
+            raise Error("a required arc needs both its ends", "* only goes with forbid")
+        if self.reading.checked().by and self.target is None:
+            raise Error(
+                "`by` groups the rows for folds, so it needs a target", "name one, or leave it out"
+            )
+        bins, most = self.bins, self.max_parents
+        return self._replace(
+            bins=None if bins is None else whole_number(bins, "bins", 2, MAX_STATES),
+            max_parents=None if most is None else whole_number(most, "max_parents"),
+            folds=validating.fold_count(self.target, self.folds),
+        )
+
+    def by_columns(self, header: ColumnNames, model: Model) -> "Settings":
+        def column(name: str | None) -> str | None:
+            return name if name is None or name in model.by_name else header.column(name)
+
+        named = self._replace(
+            target=None if self.target is None else header.column(self.target),
+            ignore=[header.column(name) for name in self.ignore],
+            require=[(column(parent), column(child)) for parent, child in self.require],
+            forbid=[(column(parent), column(child)) for parent, child in self.forbid],
+        )
+        if clash := sorted(named.wanted.intersection(named.ignore)):
+            role = "the target" if clash[0] == named.target else "in a required arc"
+            raise Error(f"{spell_name(clash[0])} is {role}, so it cannot be ignored")
+        return named
+
+    @property
+    def wanted(self) -> set[str]:
+        return {*filter(None, (self.target, *(name for arc in self.require for name in arc)))}
+
+
+def add_variables(workspace: Workspace, rows: Any, settings: Settings, tell: Tell) -> list[str]:
+    model, settings = workspace.model, settings.checked()
+    learned_parts.require_no_time(model, "`var from`")
+    provenance.note_read(workspace, rows)
+    table = whole_table(rows, workspace.limits.runtime)
+    with naming_the_file(rows):
+        header = ColumnNames(table.header, model)
+    settings = settings.by_columns(header, model)
+    with naming_the_file(rows):
+        data = dataset_of(table, header, model, Wishes(settings.ignore), settings.reading, tell)
+    bins = dict.fromkeys(data.found, settings.bins or DEFAULT_BINS)
+    learned_parts.declare(model, learned_parts.declarations_for(data, bins), BINS)
+    _tell_of_skipped(data, tell)
+    tell("info", f"added {plural(len(bins), 'variable')}")
+    return list(bins)
+
+
+def learn(workspace: Workspace, rows: Any, settings: Settings, tell: Tell) -> LearnReport:
+    limits, settings = workspace.limits, settings.checked()
+    learned_parts.require_plain(workspace.model, "learn")
+    provenance.note_read(workspace, rows)
+    table = whole_table(rows, limits.runtime)
+    with naming_the_file(rows):
+        header = ColumnNames(table.header, workspace.model)
+    settings = settings.by_columns(header, workspace.model)
+    work = learned_parts.apart(workspace.model, limits)
+    work.observe(workspace.observations)
+    columns = set(header.names).difference(settings.ignore, [settings.reading.weight])
+    _remove_leftovers(work, columns, tell)
+    afresh = learned_parts.free_to_change(work, STATES, columns)
+    bare = (
+        learned_parts.apart(learned_parts.without_data(work.model), limits)
+        if settings.folds
+        else None
+    )
+    recut = validating.variables_to_recut(bare, settings.target, tell) - afresh if bare else ()
+    with naming_the_file(rows):
+        wishes = Wishes(settings.ignore, settings.wanted, afresh, recut, bool(settings.target))
+        data = dataset_of(table, header, work.model, wishes, settings.reading, tell)
+    settings.reading.require_kind()
+    data = _with_target_cut(data, settings)
+    _tell_of_skipped(data, tell)
+    validation = None
+    with limits.runtime.progress("learn", 1 + (settings.folds or 0)) as report:
+        if bare and settings.target:
+
+            def train(fold: Workspace, part: Dataset) -> None:
+                _learn(fold, part, settings, validating.silently, _by_shares(report), rows)
+
+            validation = validating.cross_validate(
+                bare, data, settings.target, settings.folds, train, rows
+            )
+        found = {name: one for name, one in data.found.items() if name not in data.declared}
+        answer = _learn(work, data._replace(found=found), settings, tell, _by_shares(report), rows)
+    answer.validation = validation
+    workspace.replace_model(work.model, work.observations)
+    return answer
+
+
+def _by_shares(report: Progress) -> Progress:
+    """The search tells the share done so far, and a bar takes what was added."""
+    done = 0.0
+
+    def progress(share: float) -> None:
+        nonlocal done
+        report(share - done)
+        done = share
+
+    return progress
+
+
+def _tell_of_skipped(data: Dataset, tell: Tell) -> None:
+    if data.skipped:
+        columns = (f"{spell_name(name)} ({why})" for name, why in data.skipped.items())
+        tell("notice", f"skipped {listing(columns)}; to use a column, declare it with `var` first")
+
+
+def _remove_leftovers(workspace: Workspace, columns: set[Any], tell: Tell) -> None:
+    """Those variables of an earlier `learn` that have no column now, and that nothing needs."""
+    model = workspace.model
+    free = learned_parts.free_to_change(workspace, STATES) - columns
+    going = {model.by_name[name].index for name in free}
+    going = {index for index in going if origins.came_from_data(model, index, ARCS)}
+    kept = [
+        table.child.index
+        for table in filter(None, model.tables)
+        if table.child.index not in going
+        and not (ARCS in table.origin and table.child.name in columns)
+    ]
+    for table in filter(None, model.tables.copy()):
+        if ARCS in table.origin and table.child.name in columns:
+            model.set_table(learned_parts.unlearned(table.child))
+    if gone := [model.variables[index] for index in sorted(going - ancestors(kept, model.parents))]:
+        workspace.remove(gone)
+        tell("notice", f"removed {listing(map(str, gone))}, learned earlier and not in these rows")
+
+
+def _with_target_cut(data: Dataset, settings: Settings) -> Dataset:
+    """Its states come from all the rows."""
+    if settings.target is None or not isinstance(data.found.get(settings.target), np.ndarray):
+        return data
+    numbers = data.found[settings.target]
+    bins = {settings.target: settings.bins or DEFAULT_BINS}
+    states, scale = learned_parts.declarations_for(data, bins)[settings.target]
+    assert scale and isinstance(numbers, np.ndarray)
+    cut = States(states, scale.locate(numbers), scale)
+    return data._replace(found=data.found | {settings.target: cut})
+
+
+def _learn(
+    workspace: Workspace,
+    data: Dataset,
+    settings: Settings,
+    tell: Tell,
+    progress: Progress,
+    rows: Any,
+) -> LearnReport:
+    model = workspace.model
+    columns = validating.data_columns(data, model)
+    if settings.target and not (columns[settings.target][0] >= 0).any():
+        raise Error(f"there is no row in which the target {spell_name(settings.target)} is filled")
+    rules = _rules(workspace, columns, settings)
+    learned = learn_network(
+        columns,
+        data.weights,
+        target=settings.target,
+        method=settings.method,
+        bins=settings.bins,
+        score=settings.score,
+        rules=rules,
+        progress=progress,
+        groups=data.groups,
+    )
+    declarations = {
+        name: Declaration(one.names, one.scale)
+        if isinstance(one := data.found[name], States)
+        else Declaration.of_cuts(learned.cuts[name])
+        for name in learned.structure.parents
+        if name in data.found
+    }
+    learned_parts.declare(model, declarations, STATES)
+    own = [model.by_name[name] for name in learned.structure.parents if name not in rules.fixed]
+    with validating.naming_the_row(data, rows):
+        _estimate(workspace, data.cases(model), learned, own, tell)
+    return _report(workspace.model, data, settings, learned)
+
+
+def _estimate(
+    workspace: Workspace, cases: Cases, learned: Learned, own: list[Variable], tell: Tell
+) -> None:
+    """Give the learned tables their numbers, and fit the declared ones as `fit` would."""
+    model, (complete, partial) = workspace.model, cases.filled()
+    _set_tables(model, cases, learned, own, learned.counts())
+    tables = fitting.tables_to_fit(model, complete | partial, None, tell)
+    leanings = {one: learned.leaning(one.name) for one in own}
+    declared = [table.child for table in tables if table.child not in leanings]
+    refined = [one for one in own if one.size > 1] if partial else []
+    settings = FitSettings(declared + refined, leanings=leanings)
+    rounds = min(int(_EM_CELLS / (cases.count * len(cases.columns))), _MOST_ROUNDS)
+    if declared or len(own) < len(cases.columns):  # a rule is kept, but the rows must obey it
+        fitting.fit(workspace, cases, settings, tell)
+    elif refined and (rounds < _FEWEST_ROUNDS or rounds * _round_time(model, cases) > _LONGEST_EM):
+        _set_tables(model, cases, learned, own, learned.counts(draws_blanks=True))
+    elif refined:
+        fitting.fit(workspace, cases, settings._replace(max_rounds=rounds), validating.silently)
+
+
+def _set_tables(
+    model: Model, cases: Cases, learned: Learned, own: list[Variable], counts: dict[str, Array]
+) -> None:
+    fingerprint = fingerprint_of(cases, model)
+    directed = {(arc.parent, arc.child) for arc in learned.structure.arcs if arc.directed}
+    for child in own:
+        names, seen = learned.structure.parents[child.name], counts[child.name]
+        parents = [model.by_name[name] for name in names]
+        weights = seen + learned.leaning(child.name)(seen, [one.size for one in parents])
+        totals = weights.sum(axis=1)
+        table = Cpt(child, parents, Entries(weights / totals[:, None]), cases=tidy_cases(totals))
+        table.origin, table.last_fit = frozenset({ARCS, NUMBERS}), unfitted(seen.shape, fingerprint)
+        table.directed_arcs = frozenset(
+            at for at, name in enumerate(names) if (name, child.name) in directed
+        )
+        model.set_table(table)
+
+
+def _round_time(model: Model, cases: Cases) -> float:
+    """Estimate a round of EM, by one plan for all rows or by one for each, alike on all builds."""
+    limits, columns = Limits(None, None, costs=WHEN_COMPILED), Columns(*cases.filled())
+    whole = RowPlan(Evidence(model), limits, columns, cases.count, searches=False)
+    each = min(3 * whole.row_time, limits.costs.row_plan * int(whole.plan.inputs))
+    return float(each * cases.count)
+
+
+def _rules(
+    workspace: Workspace, columns: Mapping[str, Column | Array], settings: Settings
+) -> Rules:
+    model, limits = workspace.model, workspace.limits
+    forbid = [arc for arc in settings.forbid if all(one in columns for one in filter(None, arc))]
+    fixed: dict[str, list[str]] = {}
+    for table in filter(None, model.tables):
+        if (name := table.child.name) in columns and ARCS not in table.origin:
+            fixed[name] = [parent.name for parent in table.parents]
+            too_large = combinations((*table.parents, table.child)) > _LARGEST_SCORED
+            if too_large or not columns.keys() >= set(fixed[name]):
+                # The search cannot see these parents. With no new child below, no cycle forms.
+                below = ancestors([table.child.index], model.children)
+                names = (model.variables[index].name for index in below)
+                forbid += [(one, None) for one in names if one in columns]
+                fixed[name] = []
+    require = [
+        (parent, child)
+        for parent, child in settings.require
+        if parent and child and (parent, child) not in _declared_arcs(model, child)
+    ]
+    for child in {child for _, child in require}.intersection(columns):
+        family = {child, *(parent for parent, other in require if other == child)} & columns.keys()
+        sizes = (
+            one.size if isinstance(one := columns[name], Column) else settings.bins or DEFAULT_BINS
+            for name in family
+        )
+        if math.prod(sizes) > _LARGEST_SCORED:
+            raise Error(
+                f"the required parents of {spell_name(child)} would give its table over "
+                f"{_LARGEST_SCORED:,} entries",
+                "require fewer arcs, or use fewer bins",
+            )
+    cost = min(Rules.max_cost, limits.max_cost)
+    room = 8 * Rules.max_entries
+    entries = Rules.max_entries if limits.fits(room) else limits.memory / 8
+    return Rules(require, forbid, settings.max_parents, fixed, cost, entries)
+
+
+def _declared_arcs(model: Model, name: str) -> set[tuple[str, str]]:
+    table = model.tables[model.by_name[name].index] if name in model.by_name else None
+    return {(parent.name, name) for parent in table.parents} if table else set()
+
+
+def _report(model: Model, data: Dataset, settings: Settings, learned: Learned) -> LearnReport:
+    origin = {
+        (parent.name, table.child.name): "data" if ARCS in table.origin else "declared"
+        for table in filter(None, model.tables)
+        for parent in table.parents
+    }
+    origin.update(dict.fromkeys(origin.keys() & set(settings.require), "required"))
+    scored = {(arc.parent, arc.child): arc for arc in learned.structure.arcs}
+    arcs = [
+        LearnedArc(*pair, float(arc.strength), arc.directed or origin[pair] != "data", origin[pair])
+        for pair, arc in scored.items()
+    ]
+    arcs += [LearnedArc(*pair, None, True, origin[pair]) for pair in origin if pair not in scored]
+    bins = {name: list(cuts) for name, cuts in sorted(learned.cuts.items())}
+    return LearnReport(
+        [variable.name for variable in model.variables],
+        arcs,
+        learned.recipe.method,
+        settings.score,
+        float(learned.structure.score),
+        validating.whole_if_it_is(float(data.weights.sum())),
+        bins,
+        data.skipped,
+        learned.structure.dropped,
+    )

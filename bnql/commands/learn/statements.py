@@ -1,0 +1,174 @@
+"""learn, `var from`, validate and learned. They import `data/` only as they run."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from bnql.answers.answer import Answer
+from bnql.commands import names, requests
+from bnql.commands.registry import Context, Topic, statement
+from bnql.commands.requests import Children, Name, span_over
+from bnql.commands.rows.statements import reading_of, settings_of
+from bnql.data.settings import Reading
+from bnql.errors import Error, Span, suggest
+from bnql.model import origins
+
+if TYPE_CHECKING:
+    from bnql.commands.learn.learning import Settings
+
+
+def _end(end: Name | requests.Star) -> str | None:
+    return end.text if isinstance(end, Name) else None
+
+
+def _settings(given: Iterable[tuple[str, Any]]) -> "Settings":
+    from bnql.commands.learn.learning import Settings
+
+    settings = dict(given)
+    values: dict[str, Any] = {"reading": reading_of(settings)}
+    for word, argument in settings.items():
+        if word == "ignore":
+            values[word] = [name.text for name in argument]
+        elif word in ("require", "forbid"):
+            ends = list(map(_end, argument))
+            values[word] = list(zip(ends[::2], ends[1::2]))
+        else:
+            values[word] = argument.text if isinstance(argument, Name) else argument.value
+    return Settings(**values)
+
+
+@statement(
+    "learn",
+    Topic(
+        "learn",
+        "make a whole model from rows of data",
+        (
+            'learn "cases.csv"',
+            'learn "cases.csv" target Wet folds 2',
+            'learn "cases.csv" require Rain -> Wet forbid * -> Rain max_parents 3',
+            'learn "cases.csv" method tree bins 4 ignore Rain',
+            'var from "cases.csv" bins 4',
+        ),
+        "Each column becomes a variable: numbers with over 10 values are cut into bins, and ids "
+        "and free text are skipped. Declared variables keep their states, and declared tables "
+        "their parents. The method is search (with score bic or bdeu) or tree, and with a target "
+        "also naive or tan; a target without a method picks the one that predicts best. folds "
+        "first cross-validates the whole statement. weight, by and blank are as in fit. "
+        "`var from` makes the variables alone. A learned arc is not a cause.",
+        words=(
+            *("target", "folds", "ignore", "require", "forbid"),
+            *("max_parents", "bins", "method", "score"),
+        ),
+        hints=(
+            (
+                r"^learn\b.*\b(?:require|forbid)\s+(?:[^§]*,\s*)?[^\s§]+\s*§",
+                "write each arc as Parent -> Child, with commas between arcs",
+            ),
+        ),
+    ),
+    changes_model=True,
+)
+class Learn(NamedTuple):
+    source: Name
+    settings: tuple[tuple[str, Any], ...]
+    span: Span
+
+    @classmethod
+    def build(cls, children: Children) -> Self:
+        _, source, *given = children
+        return cls(source, tuple(settings_of(given).items()), span_over(children))
+
+    def run(self, context: Context) -> Answer:
+        from bnql.commands.learn import learning
+
+        rows, settings = context.path(self.source), _settings(self.settings)
+        report = learning.learn(context.workspace, rows, settings, context.tell)
+        report.echo(context.echo(self.span), ())
+        return report
+
+
+@statement("var_from", changes_model=True)
+class VarFrom(NamedTuple):
+    source: Name
+    settings: tuple[tuple[str, Any], ...]
+    span: Span
+
+    @classmethod
+    def build(cls, children: Children) -> Self:
+        return cls(*Learn.build(children))
+
+    def run(self, context: Context) -> None:
+        from bnql.commands.learn import learning
+
+        rows, settings = context.path(self.source), _settings(self.settings)
+        learning.add_variables(context.workspace, rows, settings, context.tell)
+
+
+@statement(
+    "validate",
+    Topic(
+        "validate",
+        "score the model's predictions on rows of data",
+        ('validate Wet from "cases.csv"', 'validate Wet from "cases.csv" weight none'),
+        "It uses the rows in which the target is filled, and no observations. Rows that the model "
+        "was made from flatter it: hold some back, or use target X folds 5 on learn or fit.",
+    ),
+)
+class Validate(NamedTuple):
+    target: Name
+    source: Name
+    reading: Reading
+    span: Span
+
+    @classmethod
+    def build(cls, children: Children) -> Self:
+        _, target, source, *given = children
+        return cls(target, source, reading_of(settings_of(given)), span_over(children))
+
+    def run(self, context: Context) -> Answer:
+        from bnql.commands.learn.validating import validate
+        from bnql.commands.rows.timing import row_names
+
+        target = names.variable(row_names(context.model), self.target)
+        rows = context.path(self.source)
+        report = validate(context.workspace, target, rows, self.reading, context.tell)
+        report.echo(context.echo(self.span), ())
+        return report
+
+
+def _span_of_learned(children: Children) -> Span:
+    last = children[-1][-1]
+    return requests.span_of(children[0], last if isinstance(last, Name) else last[-1])
+
+
+@statement(
+    "learned",
+    Topic(
+        "learned",
+        "record what came from data, as save does",
+        ("learned numbers Rain, Wet", "learned arcs Wet", "learned directed Rain -> Wet"),
+        "learn, fit and `var from` record this themselves, so that folds can discard it. "
+        "The parts are states, bins, arcs and numbers. A new cpt clears the last two. "
+        "A learned arc may point either way, and `do` will not rely on it, unless it is directed.",
+    ),
+    declares=True,
+    place=_span_of_learned,
+)
+class MarkLearned(NamedTuple):
+    part: str
+    subjects: tuple[Name, ...] | tuple[tuple[Name, Name], ...]
+    span: Span
+
+    def run(self, context: Context) -> None:
+        model, known = context.model, (*origins.PARTS, origins.DIRECTED)
+        if (part := str(self.part)) not in known:
+            raise Error(
+                f"a model has no learned {part}", suggest(part, known, str, "the parts are")
+            )
+        for subject in self.subjects:
+            if isinstance(subject, Name) == (part == origins.DIRECTED):
+                hint = "write learned directed A -> B, or learned arcs B"
+                raise Error("arcs go with `learned directed`, and variables with the rest", hint)
+            if isinstance(subject, Name):
+                origins.mark(model, names.variable(model, subject), part)
+            else:
+                origins.direct(model, *names.variables(model, subject))

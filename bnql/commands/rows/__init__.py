@@ -1,0 +1,1 @@
+"""predict, fit and sample."""

@@ -1,0 +1,123 @@
+"""Reads the states of a `var`, with the intervals or values that they stand for."""
+
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import pairwise
+
+from bnql.commands import requests
+from bnql.errors import Error
+from bnql.model.network import Model
+from bnql.model.scale import Intervals, Scale, Values, spelled_number
+from bnql.spelling import spell_name, spell_number
+
+# A few characters can stand for any number of states, so `to` has limits.
+MOST_IN_RUNS = 100_000  # of one variable
+MOST_IN_MODEL = 2_000_000
+_FEW = 1000  # so many are made without counting the model's
+_WHOLE = re.compile(r"[-+]?[0-9]{1,15}")
+
+Ends = tuple[float, float]
+
+
+def is_interval(word: requests.Name) -> bool:
+    return ".." in word.text and not word.quoted
+
+
+def number(word: requests.Name, hint: str = "write a number such as 10 or -2.5") -> float:
+    digits = word.text.removesuffix("%")
+    if word.quoted or not digits.lstrip("+-.")[:1].isdigit() or is_interval(word):
+        raise Error(f"a number is needed here, not {spell_name(word.text)}", hint, word.span)
+    value = spelled_number(digits)
+    if value is None or (not value and digits.lower().partition("e")[0].strip("+-.0")):
+        raise Error("this number is out of range", "use a size from 1e-308 to 1e308", word.span)
+    return value if digits == word.text else float(Decimal(repr(value)).scaleb(-2))
+
+
+def states_and_scale(
+    declared: Sequence[requests.Declared] | None, model: Model, variables: int
+) -> tuple[list[str], Scale | None]:
+    """For so many variables that are to join the model."""
+    if not declared:
+        return ["0", "1"], None
+    if all(isinstance(one, requests.Name) and not is_interval(one) for one in declared):
+        return [one.text for one in declared if isinstance(one, requests.Name)], None
+    _require_room(declared, model, variables)
+    pairs = [pair for one in declared for pair in _pairs(one)]
+    states, words = [state.text for state, _ in pairs], [word for _, word in pairs]
+    if any(map(is_interval, words)):
+        return states, _intervals(words)
+    if any(isinstance(one, requests.Scaled) for one in declared):
+        hint = "give every state a value, as in {low: 10, high: 50}"
+        return states, Values([number(word, hint) for word in words])
+    return states, None
+
+
+def _pairs(one: requests.Declared) -> list[tuple[requests.Name, requests.Name]]:
+    """Each state, and the word that would give its numbers."""
+    if isinstance(one, requests.Name):
+        return [(one, one)]
+    if isinstance(one, requests.Scaled):
+        return [(one.state, one.numbers)]
+    states = [requests.Name(str(value), False, one.span) for value in _run(one)]
+    return list(zip(states, states))
+
+
+def _run(one: requests.Run) -> range:
+    for end in (one.first, one.last):
+        if end.quoted or not _WHOLE.fullmatch(end.text):
+            raise Error(
+                "`to` needs a whole number of up to 15 digits on each side",
+                "write {1 to 6} for six states, or 0..2.5 for one interval",
+                end.span,
+            )
+    first, last = int(one.first.text), int(one.last.text)
+    step = 1 if first <= last else -1
+    return range(first, last + step, step)
+
+
+def _require_room(declared: Sequence[requests.Declared], model: Model, variables: int) -> None:
+    count, hint = 0, "use intervals, as in {0..1000, 1000..}"
+    for one in declared:
+        if isinstance(one, requests.Run) and (count := count + len(_run(one))) > MOST_IN_RUNS:
+            message = f"this would make {count:,} states; the limit is {MOST_IN_RUNS:,}"
+            raise Error(message, hint, one.span)
+    if (made := count * variables) > _FEW:
+        total = made + sum([variable.size for variable in model.variables])
+        if total > MOST_IN_MODEL:
+            message = f"the model would have {total:,} states; the limit is {MOST_IN_MODEL:,}"
+            raise Error(message, hint)
+
+
+def _ends(word: requests.Name) -> Ends:
+    if not is_interval(word):
+        point = number(word, "give every state an interval, as in {young: 0..40, old: 40..}")
+        return point, point
+    lower, _, upper = word.text.partition("..")
+    low = number(word._replace(text=lower)) if lower else -math.inf
+    high = number(word._replace(text=upper)) if upper else math.inf
+    if low > high:
+        raise Error("an interval has its lower end first", f"write {upper}..{lower}", word.span)
+    return low, high
+
+
+def _intervals(words: Sequence[requests.Name]) -> Intervals:
+    ranges = list(map(_ends, words))
+    descends = ranges[1:2] < ranges[:1] and len(ranges) > 1
+    steps = [(high, low) if descends else (low, high) for low, high in ranges]
+    for (before, word), (one, other), (step, following) in zip(
+        pairwise(words), pairwise(ranges), pairwise(steps)
+    ):
+        if step[1] == following[0]:
+            continue
+        both, (lower, upper) = f"{before.text} and {word.text}", sorted([one, other])
+        if one != other and (other < one) != descends:
+            hint = "list the intervals in ascending or in descending order"
+            raise Error(f"{both} are out of order", hint, word.span)
+        hint = "each interval starts where its neighbour ends, as in {0..40, 40..65}"
+        if lower[1] > upper[0]:
+            raise Error(f"{both} overlap", hint, word.span)
+        gap = f"from {spell_number(lower[1])} to {spell_number(upper[0])}"
+        raise Error(f"{both} leave a gap {gap}", hint, word.span)
+    return Intervals([steps[0][0], *(end for _, end in steps)])

@@ -1,0 +1,29 @@
+"""show."""
+
+from typing import NamedTuple
+
+from bnql.answers.answer import Answer
+from bnql.commands import names
+from bnql.commands.registry import Context, Topic, statement
+from bnql.commands.requests import Name
+from bnql.errors import Span
+from bnql.model import parameters
+
+
+@statement("show", Topic("show", "show the model, or one variable's table", ("show", "show Wet")))
+class Show(NamedTuple):
+    variable: Name | None
+    span: Span
+
+    def run(self, context: Context) -> Answer:
+        from bnql.commands import summaries
+
+        if self.variable is None:
+            return summaries.model_summary(context.workspace)
+        if utility := context.model.utilities.get(self.variable.text):
+            return summaries.utility_summary(utility)
+        if parameters.is_meant(context.model, self.variable.text):
+            return summaries.parameter_summary(context.model, self.variable.text)
+        return summaries.variable_summary(
+            context.model, names.variable(context.model, self.variable)
+        )

@@ -1,0 +1,78 @@
+"""What `show` says of a model, taken out of it as plain values."""
+
+from bnql.answers.summaries import (
+    ModelSummary,
+    Outline,
+    ParameterSummary,
+    Rows,
+    UtilityOutline,
+    UtilitySummary,
+    VariableSummary,
+)
+from bnql.inference.workspace import Workspace
+from bnql.model import parameters
+from bnql.model.description import Description
+from bnql.model.network import Model
+from bnql.model.nodes.table import Cpt
+from bnql.model.nodes.utility import Utility
+from bnql.model.time.steps import NOW, Timed
+from bnql.model.time.timeline import declared
+from bnql.model.variable import Variable
+
+
+def _outline(model: Model, variable: Variable) -> Outline:
+    table, is_incomplete = model.tables[variable.index], variable.index in model.incomplete
+    parents, kind = (table.parents, table.kind) if table else ((), "none")
+    description = model.descriptions.get(variable.index, Description())
+    return Outline(variable, parents, kind, is_incomplete, description)
+
+
+def model_summary(workspace: Workspace) -> ModelSummary:
+    model = workspace.model
+    return ModelSummary(
+        [_outline(model, variable) for variable in declared(model)],
+        [factor.variables for factor in model.factors],
+        tuple(map(str, workspace.observations)),
+        parameters.with_values(model),
+        parameters.named_questions(model),
+        model.decisions,
+        list(map(_utility_outline, model.utilities.values())),
+    )
+
+
+def parameter_summary(model: Model, name: str) -> ParameterSummary:
+    value = parameters.with_values(model).get(name)
+    return ParameterSummary(name, parameters.declaration(model, name), value)
+
+
+def _utility_outline(utility: Utility) -> UtilityOutline:
+    return UtilityOutline(utility.name, utility.parents, utility.description)
+
+
+def utility_summary(utility: Utility) -> UtilitySummary:
+    rows = Rows(utility.parents, ["utility"], utility.written.floats, utility.forbidden)
+    return UtilitySummary(_utility_outline(utility), rows)
+
+
+def variable_summary(model: Model, variable: Variable) -> VariableSummary:
+    if isinstance(variable, Timed) and variable.lag:
+        variable = model.by_name[f"{variable.base}{NOW}"]
+    table = model.tables[variable.index]
+    shown: Rows | str | None
+    known = None
+    if isinstance(table, Cpt):
+        columns = [variable.spell(position) for position in range(variable.size)]
+        values = table.exact_rows() if table.is_subnormal else table.rows
+        shown = Rows(table.parents, columns, values, table.impossible, table.cases)
+    elif variable.index in model.decision_indices:
+        shown, known = None, model.known(variable)
+    else:
+        shown = "".join(table.declaration()) if table else None
+    factors = [
+        Rows(factor.variables, ["weight"], factor.written.floats.reshape(-1, 1))
+        for factor in model.factors
+        if variable in factor.variables
+    ]
+    children = [model.variables[index] for index in sorted(model.children[variable.index])]
+    utilities = [str(one) for one in model.utilities.values() if variable in one.parents]
+    return VariableSummary(_outline(model, variable), shown, factors, children, utilities, known)

@@ -1,0 +1,1 @@
+"""The command, the prompt, the notebook and scikit-learn."""

@@ -1,0 +1,146 @@
+"""From the model and the shape of a question to a prepared plan."""
+
+import math
+from fractions import Fraction
+from typing import Final
+
+import numpy as np
+
+from bnql.engine.arrays import Scope
+from bnql.engine.costs import WHEN_INTERPRETED, Costs
+from bnql.engine.deadline import check_deadline
+from bnql.engine.plan import Plan
+from bnql.engine.planning.planner import make_plan, quick_plan, search, worth
+from bnql.engine.planning.simplify import simplify
+from bnql.engine.potential import Potential
+from bnql.engine.problem import MAX, Problem, Stage
+from bnql.inference.cache import Outline
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import ALWAYS, IF_COSTLY, Goal, Options
+from bnql.inference.limits import Limits
+from bnql.inference.orders import ordered_plan
+from bnql.inference.prepared import FRACTION_BYTES, FRACTION_SLOWDOWN, Job, Prepared
+from bnql.inference.reduction import Reduction
+from bnql.inference.selection import Selection, select
+from bnql.inference.time.ordering import plan_in_time
+from bnql.model.network import Model
+from bnql.model.origins import require_directed_effects
+
+# A constant 1 gives an empty product its value, and a backward pass its start.
+UNIT: Final = Potential((), np.ones(()))
+EXACT_UNIT: Final = Potential((), np.array(Fraction(1), dtype=object))
+
+
+def starts_of(targets: Scope, evidence: Evidence) -> list[int]:
+    starts = list(targets)
+    if evidence.model.factors:
+        starts += evidence.model.in_factors
+    if evidence.soft:
+        starts += evidence.soft_variables()
+    return starts if len(starts) == len(targets) else list(set(starts))
+
+
+def require_known_effects(targets: Scope, evidence: Evidence, columns: Scope) -> None:
+    asked = [*targets, *evidence.fixed, *evidence.soft_variables(), *columns]
+    require_directed_effects(evidence.model, evidence.forced, asked)
+
+
+def prepare(
+    goal: Goal,
+    targets: Scope,
+    evidence: Evidence,
+    soft: list[Potential],
+    options: Options,
+    limits: Limits,
+    earlier: Outline | None = None,
+) -> Prepared:
+    model, fixed = evidence.model, evidence.fixed
+    # States are drawn in the plan's order, and a seed must give the same rows on every build.
+    costs = WHEN_INTERPRETED if goal.draws else limits.costs
+    order, unpruned, exact = options
+    if limits.time_limit is not None:
+        check_deadline()
+    if evidence.forced:
+        require_known_effects(targets, evidence, ())
+    families, others = model.families, model.factor_potentials
+    starts = list(range(len(families))) if unpruned else starts_of(targets, evidence)
+    selection = select(families, starts, fixed, evidence.forced, goal.proportional)
+    unmade = unaffordable_fractions(model, selection, limits) if exact else 0.0
+    if exact and not unmade:
+        families = model.exact_families(selection.tables)
+        others = [factor.potential(exact=True) for factor in model.factors]
+    if goal.extend is not None or not (others or selection.tables):
+        others = [*others, EXACT_UNIT if exact else UNIT]
+    reduction = Reduction(families, selection, others, soft, fixed, targets)
+    problem = Problem(
+        reduction.scopes,
+        reduction.sizes,
+        reduction.free if goal.keeps_targets else (),
+        (Stage(MAX, reduction.free),) if goal.maximise else (),
+        not goal.draws,
+    )
+    is_planned = False
+    if earlier is not None and earlier.suits(problem, reduction.variables):
+        plan, is_planned = earlier.plan, True
+    elif order is None and model.is_unrolled:
+        plan = plan_in_time(problem, reduction.variables, model.variables, costs)
+    elif order is None:
+        plan = quick_plan(problem, costs, goal.runs)
+    else:
+        plan = ordered_plan(problem, reduction.variables, order, costs, goal.runs)
+    prepared = Prepared(goal, options, reduction, problem, plan)
+    prepared.unmade_fractions = unmade
+    if order is None and not is_planned:
+        if _stays_draft(goal, plan, costs) and not unpruned:
+            return prepared
+        if _is_hard(prepared, model, limits):
+            prepared.is_hard = True
+            return prepared
+        plan = search(problem, plan, costs, goal.runs)
+    return finished(prepared, plan, model, limits)
+
+
+def simplified(job: Job, limits: Limits) -> Prepared:
+    """A plan for a hard job's own numbers."""
+    hard = job.prepared
+    smaller = simplify(hard.problem, [block.array() for block in job.inputs()], hard.reduction.free)
+    plan = make_plan(smaller.problem, limits.costs, hard.goal.runs)
+    prepared = Prepared(hard.goal, hard.options, hard.reduction, smaller.problem, plan, smaller)
+    return finished(prepared, plan, job.evidence.model, limits)
+
+
+def unaffordable_fractions(model: Model, selection: Selection, limits: Limits) -> float:
+    """The entries of the tables, if making them exact would itself be over the limits."""
+    potentials = [one for owner in selection.tables for one in model.families[owner].potentials]
+    entries = float(sum([one.values.size for one in potentials + model.factor_potentials]))
+    fits = entries * FRACTION_SLOWDOWN <= limits.max_cost and limits.fits(entries * FRACTION_BYTES)
+    return 0.0 if fits else entries
+
+
+def _stays_draft(goal: Goal, plan: Plan, costs: Costs) -> bool:
+    if goal.drafts == IF_COSTLY:
+        return worth(plan, costs.split_above * costs.job / goal.runs, costs)
+    return goal.drafts == ALWAYS
+
+
+def _is_hard(prepared: Prepared, model: Model, limits: Limits) -> bool:
+    goal, costs, reduction = prepared.goal, limits.costs, prepared.reduction
+    if not worth(prepared.plan, costs.simplify_with_zeros / goal.runs, costs):
+        return False
+    lacking = model.incomplete | model.decision_indices
+    lacks_tables = not lacking.isdisjoint(reduction.selection.needed)
+    if goal.as_declared or any(prepared.options) or lacks_tables:
+        return False
+    if any(potential.bits == math.inf for potential in reduction.potentials):
+        return False  # simplifying takes plain floats
+    has_zeros = not all(potential.positive for potential in reduction.potentials)
+    return has_zeros or worth(prepared.plan, costs.simplify_always / goal.runs, costs)
+
+
+def finished(prepared: Prepared, forward: Plan, model: Model, limits: Limits) -> Prepared:
+    prepared.adopt(forward)
+    if prepared.operations <= limits.trivial_operations:
+        prepared.checked = not (model.incomplete or model.decision_indices)
+    else:
+        prepared.fit(limits, limits.costs)
+    return prepared

@@ -1,0 +1,256 @@
+"""A plan with one more axis, for rows.
+
+A column that is filled in every row is sliced into the tables, row by row. A column with blanks
+is a likelihood: one for the state in the cell, and all ones for a blank.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bnql.engine.arrays import Array, Scope
+from bnql.engine.plan import ENTRY_BYTES, Plan
+from bnql.engine.planning.backward import Backward
+from bnql.engine.planning.planner import quick_plan, search
+from bnql.engine.planning.slicing import peak_entries
+from bnql.engine.problem import Problem, sizes_of
+from bnql.engine.running.block import Block, array_block, block_of
+from bnql.engine.running.ranged import Ranged
+from bnql.engine.running.run import Run
+from bnql.inference.evidence import Evidence
+from bnql.inference.limits import Limits
+from bnql.inference.preparing import require_known_effects, starts_of
+from bnql.inference.reduction import Reduction
+from bnql.inference.selection import select
+from bnql.model.cases import BLANK, Cases
+from bnql.model.network import Model
+from bnql.model.nodes.table import Cpt
+
+_FEWEST_ROWS, _MOST_ROWS = 64, 2**14
+# Plans are made for chunks of at most this many rows, whose tables stay in the processor's cache.
+_PLANNED_ROWS = 2**11
+
+
+class Columns(NamedTuple):
+    complete: frozenset[int]
+    partial: frozenset[int]
+
+
+class Gather(NamedTuple):
+    """A table with its observed axes last and merged, so that each row picks one position."""
+
+    table: Array
+    variables: Scope  # by the model's index
+    lengths: tuple[int, ...]
+    bits: float
+
+    def positions(self, cases: Cases) -> Array:
+        positions = np.zeros(cases.count, np.intp)
+        for variable, length in zip(self.variables, self.lengths):
+            positions *= length
+            positions += cases.columns[variable]
+        # Only the last variable can be blank. Its -1 lands on the ones that end the row before,
+        # or from the first row wraps round to those of the last.
+        return positions
+
+    def __call__(self, cases: Cases) -> Block:
+        return array_block(self.table.take(self.positions(cases), axis=-1), self.bits)
+
+
+class RowPlan:
+    def __init__(
+        self,
+        evidence: Evidence,
+        limits: Limits,
+        columns: Columns,
+        rows: int,
+        target: int | None = None,
+        counted: Collection[int] = (),
+        searches: bool = True,
+        left_out: Collection[int] = (),
+    ) -> None:
+        """It finds a target's joint with each row, or else expected counts for some tables."""
+        model, self._costs = evidence.model, limits.costs.for_rows()
+        self._targets: Scope = () if target is None else (target,)
+        require_known_effects(self._targets, evidence, (*columns.complete, *columns.partial))
+        self._fixed, self._soft = evidence.fixed, evidence.soft_potentials(exact=False)
+        self._selection = selection = select(
+            model.families,
+            starts_of(self._targets, evidence),
+            dict.fromkeys(columns.complete, 0) | evidence.fixed,
+            evidence.forced,
+            target is not None,
+            list(columns.partial),
+        )
+        selection.tables = [owner for owner in selection.tables if owner not in left_out]
+        self.needed = set(selection.needed)
+        model.require_numbers(self.needed.difference(left_out))
+        self.reduction = reduction = self._reduce(model)
+        self._variables, self.keep = reduction.variables, reduction.free
+
+        # A blank leaf sums to 1, so it can be sliced too, from a table with a state for "blank".
+        used, tied = set(selection.tables), {*evidence.soft_variables(), *model.in_factors}
+        self._leaves = {
+            variable
+            for variable in columns.partial & used - tied
+            if isinstance(model.tables[variable], Cpt) and used.isdisjoint(model.children[variable])
+        }
+        gathered, weighed = columns.complete | self._leaves, columns.partial - self._leaves
+        self._gathered = {at for at, index in enumerate(self._variables) if index in gathered}
+        self._weighed = [at for at, index in enumerate(self._variables) if index in weighed]
+        self.columns = (columns.complete | columns.partial).intersection(self._variables)
+
+        self._axis = axis = len(self._variables)
+        scopes = [self._scope(scope) for scope in reduction.scopes]
+        scopes += [(variable, axis) for variable in self._weighed]
+        scopes.append((axis,))  # all ones, to make sure of the axis
+        self._plan_over(scopes, rows, counted, searches)
+        self.bind(model, reduction)
+
+    def _plan_over(
+        self, scopes: list[Scope], rows: int, counted: Collection[int], searches: bool = True
+    ) -> None:
+        reduction, axis = self.reduction, self._axis
+        self._rows = min(max(rows, 2), _PLANNED_ROWS)
+        problem = Problem(scopes, sizes_of([*reduction.sizes, self._rows]), (*self.keep, axis))
+        runs = max(rows / self._rows, 1.0)
+        self.plan = quick_plan(problem, self._costs, runs)
+        if searches:
+            self.plan = search(problem, self.plan, self._costs, runs)
+        self._forward = len(self.plan.steps)
+        self.counted = [slot for slot, owner in enumerate(reduction.owners) if owner in counted]
+        if self.counted:
+            # Nothing reads the result's slot again, so it can take the weights of the rows.
+            backward = Backward(self.plan, self.plan.outputs[0])
+            self.plan.outputs += [backward.share(slot) for slot in self.counted]
+        self.row_time = self.plan.duration(self._costs) / self._rows
+        self.operations = min(self.plan.operations, 1e300) / self._rows  # for each row
+        self._latest = self.plan
+
+    def __getstate__(self) -> dict[str, object]:
+        # A worker needs the gathered tables, and not the potentials that they came from.
+        return vars(self) | {"reduction": None, "_selection": None}
+
+    def _reduce(self, model: Model) -> Reduction:
+        others, soft = model.factor_potentials, self._soft
+        return Reduction(model.families, self._selection, others, soft, self._fixed, self._targets)
+
+    def _scope(self, scope: Scope) -> Scope:
+        if self._gathered.isdisjoint(scope):
+            return scope
+        return (*[variable for variable in scope if variable not in self._gathered], self._axis)
+
+    def bind(self, model: Model, reduction: Reduction | None = None) -> None:
+        """Take the numbers from a model of the same structure."""
+        reduction = reduction or self._reduce(model)
+        self._blocks = reduction.inputs(self._fixed, self._soft)
+        self._gathers = {
+            slot: self._gather(self._blocks[slot], scope)
+            for slot, scope in enumerate(reduction.scopes)
+            if not self._gathered.isdisjoint(scope)
+        }
+
+    def _gather(self, block: Block, scope: Scope) -> Gather:
+        table = block.array()
+        picked = [axis for axis, variable in enumerate(scope) if variable in self._gathered]
+        if self._variables[scope[-1]] in self._leaves:
+            table = np.concatenate([table, np.ones((*table.shape[:-1], 1))], axis=-1)
+        moved = table.transpose([axis for axis in range(len(scope)) if axis not in picked] + picked)
+        merged = np.ascontiguousarray(moved).reshape((*moved.shape[: -len(picked)], -1))
+        variables = tuple([self._variables[scope[axis]] for axis in picked])
+        return Gather(merged, variables, moved.shape[-len(picked) :], block.bits)
+
+    def savings(self, variables: frozenset[int]) -> dict[int, float]:
+        """The time for each row that observing each variable would save."""
+        plan, each = self.plan, self.row_time / self.plan.operations
+        saved = {one: 0.0 for one in self._weighed if self._variables[one] in variables}
+        for step in plan.steps:
+            axes = plan.scopes[step.result] + step.eliminated
+            for variable in saved.keys() & axes if self._axis in axes else ():
+                saved[variable] += step.work * each * (1 - 1 / plan.sizes[variable])
+        return {self._variables[variable]: time for variable, time in saved.items()}
+
+    def _for_rows(self, count: int) -> Plan:
+        plan = self._latest
+        if plan.sizes[self._axis] != count:
+            plan = self._latest = self.plan.resized({self._axis: count})
+        return plan
+
+    def _bytes(self, rows: int) -> float:
+        plan = self._for_rows(rows)
+        by_row = [*self._gathers, *range(len(self._blocks), plan.inputs)]
+        gathered = sum([plan.entries[slot] for slot in by_row])
+        return min(ENTRY_BYTES * (peak_entries(plan, bool(self.counted)) + gathered), 1e300)
+
+    def fits(self, limits: Limits) -> bool:
+        """Whether one row is within the limits."""
+        affordable = self.operations <= limits.max_cost and self.plan.runnable
+        return affordable and limits.fits(self._bytes(1))
+
+    def chunk_rows(self, limits: Limits) -> int:
+        """How many rows to run at once."""
+        single, room = self._bytes(1), self._costs.chunk_bytes
+        if not self.fits(limits):
+            raise limits.refusal(self.operations, single, "use a simpler model")
+        each = max(self._bytes(2) - single, 1)
+        rows = int(min(max(room // each, _FEWEST_ROWS), _MOST_ROWS))
+        # Rows far apart in probability need a wider arithmetic, which takes more room.
+        while rows > 1 and not (rows * each < 16 * room and limits.fits(4 * self._bytes(rows))):
+            rows //= 2
+        return rows
+
+    def _start(self, cases: Cases) -> Run:
+        inputs = self._blocks.copy()
+        for slot, gather in self._gathers.items():
+            inputs[slot] = gather(cases)
+        for variable in self._weighed:
+            codes, size = cases.columns[self._variables[variable]], self.plan.sizes[variable]
+            allowed = (codes == np.arange(size, dtype=codes.dtype)[:, None]) | (codes == BLANK)
+            inputs.append(array_block(allowed.astype(float), math.log2(size)))
+        inputs.append(array_block(np.ones(cases.count), 0.0))
+        return Run(self._for_rows(cases.count), inputs, self._costs)
+
+    def joint(self, cases: Cases) -> Ranged:
+        """Over the target, if it is free, and then the rows."""
+        run = self._start(cases)
+        run.advance(run.plan.steps, run.plan.outputs)
+        return run[run.plan.outputs[0]]
+
+    def expectations(
+        self, cases: Cases, weights: Array
+    ) -> tuple[Array, Iterable[tuple[int, Array]]]:
+        """Each row's log probability, and the expected counts of each counted variable's table."""
+        run = self._start(cases)
+        steps, outputs = run.plan.steps, run.plan.outputs
+        run.advance(steps[: self._forward])
+        chances = run[outputs[0]]
+        logs = chances.logs()
+        if not self.counted or np.isneginf(logs).any():
+            return logs, ()
+        run.replace(outputs[0], block_of(Ranged(weights.astype(float)).over(chances).tightened()))
+        run.advance(steps[self._forward :])
+        return logs, self._counts(cases, [run[slot].floats() for slot in outputs[1:]])
+
+    def _counts(self, cases: Cases, posteriors: Sequence[Array]) -> Iterator[tuple[int, Array]]:
+        reduction = self.reduction
+        for slot, counts in zip(self.counted, posteriors):
+            if gather := self._gathers.get(slot):
+                scope, length = reduction.named(reduction.scopes[slot]), gather.table.shape[-1]
+                positions = gather.positions(cases) % length
+                sums = [
+                    np.bincount(positions, one, length) for one in counts.reshape(-1, cases.count)
+                ]
+                picked = [scope.index(variable) for variable in gather.variables]
+                counts = np.reshape(sums, counts.shape[:-1] + gather.lengths)
+                counts = np.moveaxis(counts, range(-len(picked), 0), picked)
+                counts = counts[..., :-1] if scope[-1] in self._leaves else counts
+            yield reduction.owners[slot], counts
+
+
+def posteriors_of(joint: Ranged) -> Array:
+    """From states by rows to rows by states, normalised; NaN where a row is all zeros."""
+    weights, _ = joint.relative((0,))
+    with np.errstate(invalid="ignore"):
+        return np.asarray(weights / weights.sum(axis=0)).T

@@ -1,1 +1,0 @@
-"""Each statement's syntax node, runner and help topic, together."""

@@ -1,0 +1,1 @@
+"""Variables with steps, and the template that they make."""

@@ -1,0 +1,101 @@
+"""A template as an ordinary model, with a variable for each step."""
+
+from collections.abc import Collection, Iterable
+
+from bnql.engine.deadline import check_deadline
+from bnql.engine.potential import Family
+from bnql.errors import Error
+from bnql.model.network import Model
+from bnql.model.nodes.node import Node
+from bnql.model.potential import first_helper
+from bnql.model.time.steps import Timed, When
+from bnql.model.time.timeline import Timeline, step_of
+from bnql.model.variable import Variable
+
+
+class Unrolled(Model):
+    """The variables without time come first, and then each step's. The numbers are shared.
+
+    `by_name["Rain[3]"]` is a `Timed`. A step that no table covers is an error once it is needed.
+    """
+
+    def __init__(self, timeline: Timeline, bases: Collection[str] | None = None) -> None:
+        """With `bases`, only those variables with time are unrolled."""
+        super().__init__()
+        self.timeline, self.is_unrolled = timeline, True
+        self.series = [
+            one for base, one in timeline.series.items() if bases is None or base in bases
+        ]
+        self.parameters = timeline.model.parameters.copy()
+        for variable in timeline.static:
+            self.add(variable.altered(index=len(self.variables)))
+
+    def add_step(self, general: Timed, step: int) -> Timed:
+        """Without its table."""
+        self._push(variable := Timed(len(self.variables), general.base, When(None, step), general))
+        return variable
+
+    def add_steps(self, steps: Iterable[int]) -> None:
+        """In ascending order. Whatever earlier steps their tables need must be there."""
+        node_at = self.timeline.node_at
+        for step in steps:
+            check_deadline()
+            for variable in [self.add_step(general, step) for general in self.series]:
+                if table := node_at(variable.base, step):
+                    self._repeat(table, step)
+
+    def finish(self) -> None:
+        """Give the variables without time their tables, once the steps that they name are there."""
+        template = self.timeline.model
+        for variable in self.timeline.static:
+            if table := template.tables[variable.index]:
+                self.set_table(table.over(self._placed((*table.parents, table.child), 0)))
+        for factor in template.factors:
+            self.add_factor(factor.over(self._placed(factor.variables, 0)))
+        for utility in template.utilities.values():
+            self.set_utility(utility.over(self._placed(utility.parents, 0)))
+
+    def _placed(self, variables: Iterable[Variable], step: int) -> dict[Variable, Variable]:
+        by_name = self.by_name
+        return {
+            one: by_name[
+                f"{one.base}[{step_of(one, step)}]" if isinstance(one, Timed) else one.name
+            ]
+            for one in variables
+        }
+
+    def _repeat(self, table: Node, step: int) -> None:
+        """As `set_table`, but with the template's potentials, which are slow to make anew."""
+        template, placed = self.timeline.model, self._placed((*table.parents, table.child), step)
+        node, source = table.over(placed), table.child.index
+        child = node.child.index
+        if self.children[child]:
+            self._require_no_cycle(child, node.parent_indices)
+        moves = {old.index: new.index for old, new in placed.items()}
+        shift = first_helper(child) - first_helper(source)
+        potentials = [
+            one.over(tuple([at + shift if at < 0 else moves[at] for at in one.scope]))
+            for one in template.families[source].potentials
+        ]
+        family = Family(node.parent_indices, node.scope, potentials)
+        self._place(child, node, family, source in template.incomplete)
+
+    def require_numbers(self, needed: Iterable[int]) -> None:
+        needed = list(needed)
+        if missing := self.incomplete.intersection(needed):
+            first = self.variables[min(missing)]
+            if isinstance(first, Timed) and first.step is not None:
+                table = self.timeline.require_node(first.base, first.step)
+                self.timeline.model.require_numbers([table.child.index])
+        super().require_numbers(needed)
+
+    def _unknown(self, name: object) -> Error:
+        return self.timeline.model._unknown(name)
+
+
+def unroll(timeline: Timeline, horizon: int) -> Unrolled:
+    """Steps 0 to `horizon`, or further if a variable without time mentions a later one."""
+    model = Unrolled(timeline)
+    model.add_steps(range(max(horizon, timeline.reach) + 1))
+    model.finish()
+    return model

@@ -1,0 +1,1 @@
+"""What turns one question into another."""

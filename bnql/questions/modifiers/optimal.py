@@ -1,0 +1,133 @@
+"""Any probability question, with the open decisions following the best policy."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bnql.answers.answer import Answer
+from bnql.answers.policy import DecisionRules
+from bnql.errors import Error
+from bnql.inference.decisions.induction import Induction
+from bnql.inference.decisions.relevance import open_decisions
+from bnql.inference.evidence import Evidence
+from bnql.inference.goal import Options
+from bnql.inference.prepared import Job
+from bnql.inference.solver import Solver
+from bnql.inference.workspace import Workspace
+from bnql.model.entries import Entries
+from bnql.model.events import Intervention
+from bnql.model.nodes.table import Cpt
+from bnql.model.variable import spell_combination
+from bnql.questions.decisions.deciding import Inductive
+from bnql.questions.explanation import explain, trace
+from bnql.questions.question import Question, Wording
+
+
+class _Rules(Cpt):
+    kind = "policy"
+
+    def describe_row(self, row: int) -> str:
+        return f"the policy of {self.child} for {spell_combination(self.parents, row)}"
+
+    def reached(self, row: int, is_forced: bool) -> tuple[str, str]:
+        return (
+            f"{self.describe_row(row)} has no rule, but this intervention can bring that about",
+            "`observe` the intervention, so that the policy allows for it",
+        )
+
+
+class BestPolicy:
+    """The policy for a question with this evidence: its own findings play no part in it."""
+
+    def __init__(self, workspace: Workspace, evidence: Evidence, options: Options) -> None:
+        model = workspace.model
+        if not model.decision_indices:
+            raise Error("`optimal` follows a policy, and the model has no decision", "leave it out")
+        observed = set(map(str, workspace.observations))
+        findings = [
+            one
+            for one in evidence.findings()
+            if str(one) in observed
+            or (isinstance(one, Intervention) and one.variable.index in model.decision_indices)
+        ]
+        self._workspace, self._options = workspace, Options(exact=options.exact)
+        self._evidence = Evidence(model, findings)
+        # Such an intervention can bring about a situation for which there is no rule.
+        self._is_disturbed = evidence.forced != self._evidence.forced
+
+    def plan(self, solver: Solver) -> dict[str, Induction]:
+        if not open_decisions(self._evidence):
+            return {}
+        induction = Induction(
+            solver, self._evidence, self._options, finds_situations=self._is_disturbed
+        )
+        return {"": induction}
+
+    def followed(self, solver: Solver, inductions: dict[str, Induction]) -> Workspace:
+        """A twin of the workspace, in which each open decision has its policy for a table."""
+        twin = self._workspace.scratch()
+        for induction in inductions.values():
+            for rules in induction.rules(induction.allowed(solver), False):
+                twin.model.adopt(self._table(rules))
+        twin.solver = Solver(twin.model, solver.limits, solver.watch)
+        return twin
+
+    def outlined(self, inductions: dict[str, Induction]) -> Workspace:
+        """The same with tables of the right shapes, to be planned on but not run."""
+        twin = self._workspace.scratch()
+        for induction in inductions.values():
+            induction.schedule.require_room()
+            for stage in induction.schedule.stages:
+                if decision := stage.decision:
+                    rows = np.zeros(stage.shape[1:]).reshape(-1, decision.size)
+                    rows[:, 0] = 1
+                    twin.model.adopt(_Rules(decision, stage.given, Entries(rows)))
+        return twin
+
+    def _table(self, rules: DecisionRules) -> Cpt:
+        chosen = np.arange(rules.variable.size) == rules.best.argmax(axis=1, keepdims=True)
+        without_rule = ~rules.arising if self._is_disturbed else None
+        return _Rules(rules.variable, rules.axes, Entries(chosen.astype(float)), None, without_rule)
+
+
+class Optimal(Inductive[Answer]):
+    """One call with the clause `optimal`. In arithmetic, each call is wrapped by itself."""
+
+    def __init__(
+        self, workspace: Workspace, build: Callable[[Workspace], Question[Answer]]
+    ) -> None:
+        """`build` makes the plain question in the workspace that it is given.
+
+        It is called at once on `workspace`, and later on a twin whose decisions have tables.
+        """
+        self.build = build
+        self._plain = plain = build(workspace)
+        if isinstance(plain, Inductive):
+            raise Error("this question makes the open decisions optimally", "leave out `optimal`")
+        self.evidence, self.options = plain.evidence, plain.options
+        self.gives_number, self.is_ratio = plain.gives_number, plain.is_ratio
+        self.policy = BestPolicy(workspace, plain.evidence, plain.options)
+
+    def wording(self) -> Wording | str:
+        return f"{self._plain.wording()} optimal"
+
+    def plan(self, solver: Solver) -> dict[str, Induction]:
+        return self.policy.plan(solver)
+
+    def conclude(self, solver: Solver, jobs: list[Job]) -> Answer:
+        twin = self.policy.followed(solver, self.inductions)
+        answer = self.build(twin).answer(twin.solver)
+        answer.asked = self.wording()
+        return answer
+
+    def _shown_after(self, solver: Solver, is_traced: bool) -> tuple[Answer | None, Answer | None]:
+        jobs = self.jobs(solver)
+        if not is_traced:
+            twin = self.policy.outlined(self.inductions)
+            question = self.build(twin)
+            return None, question.shown(twin.solver, False) or explain(question, twin.solver)
+        solver.check_together(jobs)
+        twin = self.policy.followed(solver, self.inductions)
+        question = self.build(twin)
+        then = question.shown(twin.solver, True) or trace(question, twin.solver)
+        return getattr(then, "answer", None), then

@@ -1,0 +1,1 @@
+"""A question as a function of a parameter."""
