@@ -47,7 +47,7 @@ def opened(path, **limits):
 def ours(path):
     def prepare():
         workspace = opened(path).workspace
-        return lambda: [float(solution(workspace, "PR").split()[1])]
+        return lambda: [float(solution(workspace.view, "PR").split()[1])]
 
     return prepare
 
@@ -57,7 +57,7 @@ def cotengra(path):
     import cotengra as ctg
 
     workspace = opened(path).workspace
-    fixed, inputs, arrays, offset = workspace.evidence().fixed, [], [], 0.0
+    fixed, inputs, arrays, offset = workspace.view.evidence().fixed, [], [], 0.0
     for potential in workspace.model.factor_potentials:
         scope, values = potential.scope, potential.values
         array = values[tuple(fixed.get(variable, slice(None)) for variable in scope)]

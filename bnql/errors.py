@@ -9,6 +9,7 @@ _EXCERPT_WIDTH = 70
 
 # Offsets into a text: the first character, and one past the last.
 Span = tuple[int, int]
+NOWHERE: Span = (-1, -1)  # of what came from Python, and from no text
 
 
 class Source(NamedTuple):
@@ -65,12 +66,12 @@ class Error(Exception):
     def __init__(self, message: str, hint: str | None = None, span: Span | None = None) -> None:
         self.message, self.hint = _clipped(message), hint and _clipped(hint)
         super().__init__(self.message)
-        self.span = span
+        self.span = None if span == NOWHERE else span
         self.source: Source | None = None
 
     def at(self, span: Span) -> Self:
         """Point at a stretch of text, unless the error already points somewhere more precise."""
-        self.span = self.span or span
+        self.span = self.span or (None if span == NOWHERE else span)
         return self
 
     def within(self, source: Source) -> Self:

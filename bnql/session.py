@@ -1,58 +1,118 @@
-"""The Python API. Its methods are in `api/`, by topic."""
+"""The Python API. Each method builds the request that text would, and executes it."""
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from types import FrameType
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast, overload
 
-from bnql.api.asking import Asking
-from bnql.api.base import Blanks, warn
-from bnql.api.bridges import Bridges
-from bnql.api.building import Building
-from bnql.api.decisions import Decisions
-from bnql.api.editing import Editing
-from bnql.api.files import Files
-from bnql.api.learning import Arcs, Learning
-from bnql.api.observing import Observing
-from bnql.api.rows import Rows
-from bnql.api.structure import Structure
-from bnql.api.text import Text
-from bnql.api.what_if import WhatIf
+from bnql.answers.answer import Answer
+from bnql.answers.assignment import Assignment
+from bnql.answers.assignments import Assignments
+from bnql.answers.marginals import Marginals
+from bnql.answers.number import Number
+from bnql.answers.ranking import Ranking
+from bnql.answers.sweep import Solved, Sweep
+from bnql.answers.table import Table
+from bnql.answers.verdict import Verdict
+from bnql.commands import arguments, structure
+from bnql.commands.arguments import (
+    Arcs,
+    Blanks,
+    Findings,
+    NameList,
+    States,
+    Terms,
+    Weights,
+    as_source,
+    findings_in,
+    names,
+    new_name,
+    optional,
+    reading_of,
+    some,
+)
+from bnql.commands.arrays import fraction_of, states_given
+from bnql.commands.ask.query import Query
+from bnql.commands.ask.what_if import Let, SolveQuery, SweepQuery, Varying, sides_of
+from bnql.commands.context import Context
+from bnql.commands.declare.cpt import DeclareTable
+from bnql.commands.declare.decisions import DeclareDecisions, DeclareUtility
+from bnql.commands.declare.factor import DeclareFactor
+from bnql.commands.declare.var import DeclareVariables
+from bnql.commands.edit import Change, Describe, Include, Remove, Rename, Undo
+from bnql.commands.files.networks import loads_network
+from bnql.commands.files.statements import Draw, DrawInduced, Load, Save
+from bnql.commands.learn.statements import Learn, Validate, VarFrom
+from bnql.commands.observe import Forget, Observe
+from bnql.commands.registry import Request
+from bnql.commands.requests import Ask, Clause, Given, Group, Item, Keywords, Name, Star
+from bnql.commands.rows.statements import DrawSample, Fit, Predict
+from bnql.commands.workspace import Workspace
 from bnql.data.settings import ColumnChoice, WeightKind
 from bnql.display.blocks import Block, Look
 from bnql.display.shown import Shown
-from bnql.engine.deadline import time_limit
-from bnql.engine.isolation import isolated
+from bnql.engine.arrays import Array
 from bnql.engine.running.tasks import Runtime
-from bnql.errors import Error, Source, Tell, out_of_memory
-from bnql.formats.files import PathLike
-from bnql.fronts.arguments import Names
+from bnql.errors import NOWHERE, Error, Level, Source, Tell, Warning
+from bnql.formats.files import PathLike, source_given
 from bnql.inference.limits import Limits
-from bnql.inference.workspace import Workspace
-from bnql.methods import public_methods
+from bnql.inference.view import View
+from bnql.language import vocabulary as vocabulary  # fills the registry
+from bnql.model import parameters
 from bnql.model.network import Model
+from bnql.model.parameters import require_name
+from bnql.model.variable import Variable
+from bnql.spelling import spell_number
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from bnql.answers.fit import FitReport
+    from bnql.answers.information_values import InformationValues, UtilityTable
+    from bnql.answers.learned import LearnReport
+    from bnql.answers.plans.explanation import Explanation
+    from bnql.answers.policy import Policy
+    from bnql.answers.validation import Validation
     from bnql.learning.scores import Score
     from bnql.learning.structure import Method
 
+Value = float | Fraction | str
+Result = TypeVar("Result")
 
-@public_methods
-class Session(
-    WhatIf,
-    Text,
-    Files,
-    Structure,
-    Building,
-    Editing,
-    Observing,
-    Asking,
-    Decisions,
-    Rows,
-    Learning,
-    Bridges,
-    Shown,
-):
+
+def warn(level: Level, message: str) -> None:
+    if level == "warning":
+        # It is shown at the line that called BNQL, however deep it arose.
+        frames = enumerate(traceback.walk_stack(sys._getframe()), 1)
+        outside = (at for at, (frame, _) in frames if not _is_ours(frame))
+        warnings.warn(message, Warning, stacklevel=next(outside, 1))
+    elif level == "notice":
+        import logging
+
+        logging.getLogger("bnql").info(message)
+
+
+def _is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("bnql.")
+
+
+def _parse(source: Source, *rule: Any) -> Any:
+    # Imported late, so that a program which passes no text never pays for the parser.
+    from bnql.language.parser import parse
+
+    return parse(source, *rule)
+
+
+def _trial(context: Context, parameter: str, low: object, high: object) -> str:
+    low, high = (spell_number(fraction_of(end, "the end of a range")) for end in (low, high))
+    return f"{context.echo((0, sys.maxsize)).strip()} for {parameter} from {low} to {high}"
+
+
+@arguments.keywords_shown
+class Session(Shown):
     """A model, what has been observed, and the plans made so far.
 
     Several threads may ask questions at once, as long as none changes the session.
@@ -68,20 +128,657 @@ class Session(
     ) -> None:
         self.workspace = Workspace(Limits(memory, max_cost, Runtime(executor), None, time_limit))
         if time_limit is not None:  # so that the first text does not pay for the parser
-            self._evaluator().run(Source("", ""))
+            _parse(Source("", ""))
 
     def __copy__(self) -> "Session":
         """One that changes independently."""
-        twin, workspace = Session(), self.workspace
-        twin.workspace = Workspace(workspace.limits)
-        twin.workspace.replace_model(workspace.model.copy(), workspace.observations)
-        twin.workspace.journal.clear()
-        return twin
+
+        def copied(view: View) -> Session:
+            twin = Session()
+            twin.workspace = Workspace(view.limits)
+            twin.workspace.replace_model(view.model.copy(), view.observations)
+            twin.workspace.journal.clear()
+            return twin
+
+        return self._read(copied)
 
     def blocks(self, look: Look) -> Iterator[Block]:
         from bnql.commands.summaries import model_summary
 
-        return model_summary(self.workspace).blocks(look)
+        return model_summary(self.workspace.view).blocks(look)
+
+    def _context(self, source: Source | None = None) -> Context:
+        context = Context(self.workspace, warn, _parse)
+        context.source, context.is_shared = source, True
+        return context
+
+    def _execute(self, request: Request) -> Any:
+        return self._context().execute(request)
+
+    def _read(self, read: Callable[[View], Result]) -> Result:
+        return self._context().perform(lambda: read(self.workspace.view))
+
+    def _about(self, name: str, read: Callable[..., Result], *others: object) -> Result:
+        context = self._context()
+        return context.perform(lambda: read(*context.around(name), *others))
+
+    def _ask(
+        self,
+        kind: str,
+        left: Item | None,
+        terms: Terms,
+        clauses: Sequence[Clause] = (),
+        given: Sequence[Item] = (),
+    ) -> Any:
+        right = (*given, findings_in(terms, Terms.__optional_keys__))
+        ask = Ask(kind, () if left is None else (left,), right)
+        return self._execute(Query(ask, (*clauses, *arguments.clauses_in(terms))))
+
+    def _parsed(self, text: str, *kinds: type) -> tuple[Context, Any]:
+        """Return the one request in a text, with the context in which to execute it."""
+        context = self._context(source := as_source(text))
+        requests = context.parse(source)
+        if len(requests) == 1 and isinstance(requests[0], kinds):
+            return context, requests[0]
+        takes = (
+            "let() takes one formula, such as 1 - p"
+            if Let in kinds
+            else "query() takes one question, such as P(A | G=1)"
+        )
+        raise Error(takes, "use run() for statements")
+
+    def _let(self, text: str) -> None:
+        context, request = self._parsed(text, Let)
+        context.execute(request)
+
+    def _typed(self, text: str, mode: str | None, findings: Findings) -> Any:
+        supposed = findings_in(findings) if findings else None
+        context, request = self._parsed(text, Query, *(() if mode else (SweepQuery, SolveQuery)))
+        if not isinstance(request, Query):
+            request = request._replace(varying=request.varying._replace(supposed=supposed))
+        elif mode or supposed:
+            request = request._replace(mode=mode or request.mode, supposed=supposed)
+        return context.execute(request)
+
+    # Text.
+
+    def run(self, source: str) -> list[Answer]:
+        """Run statements and return their answers. Nothing is printed."""
+        return list(self.stream(source))
+
+    def stream(self, source: str) -> Iterator[Answer]:
+        """Like `run`, but each statement runs only when its answer, or a later one, is taken."""
+        return self._context().run(as_source(source))
+
+    def query(self, expression: str, **findings: Unpack[Findings]) -> Any:
+        """Answer one expression. It can neither touch files nor change the session.
+
+        The findings join those right of the bar, in each question of the expression.
+        """
+        return self._typed(expression, None, findings)
+
+    def explain(self, expression: str, **findings: Unpack[Findings]) -> "Explanation":
+        """The plan for an expression, without running it."""
+        return cast("Explanation", self._typed(expression, "explain", findings))
+
+    def trace(self, expression: str, **findings: Unpack[Findings]) -> "Explanation":
+        """The plan for an expression, with every step's numbers and the answer."""
+        return cast("Explanation", self._typed(expression, "trace", findings))
+
+    # Questions.
+
+    def posterior(
+        self,
+        *variables: NameList,
+        given: NameList | None = None,
+        approximate: bool = False,
+        **terms: Unpack[Terms],
+    ) -> Table:
+        """P(variables | given, evidence). With `approximate`, it has guaranteed bounds."""
+        conditions = () if given is None else (Group(names(given)),)
+        return cast(
+            Table,
+            self._ask(
+                "P", some(*variables), terms, optional("approximate", approximate), conditions
+            ),
+        )
+
+    def probability(
+        self, event: States, *, approximate: bool = False, **terms: Unpack[Terms]
+    ) -> Number:
+        """P(event | evidence)."""
+        return cast(
+            Number, self._ask("P", Keywords(event), terms, optional("approximate", approximate))
+        )
+
+    def partition(self, *, approximate: bool = False, **terms: Unpack[Terms]) -> Number:
+        """The sum of the unnormalised weights, given the evidence."""
+        return cast(
+            Number, self._ask("partition", None, terms, optional("approximate", approximate))
+        )
+
+    def marginals(
+        self, *variables: NameList, approximate: bool = False, **terms: Unpack[Terms]
+    ) -> Marginals:
+        """The posterior of each variable named, or of all."""
+        asked = some(*variables) if variables else Star()
+        return cast(
+            Marginals, self._ask("marginals", asked, terms, optional("approximate", approximate))
+        )
+
+    @overload
+    def mpe(self, *, approximate: bool = False, **terms: Unpack[Terms]) -> Assignment: ...
+
+    @overload
+    def mpe(self, *, top: int, **terms: Unpack[Terms]) -> Assignments: ...
+
+    def mpe(
+        self, *, approximate: bool = False, top: int | None = None, **terms: Unpack[Terms]
+    ) -> Any:
+        """The most probable states of all unobserved variables; with `top`, the best few."""
+        return self._ask(
+            "mpe", None, terms, optional("approximate", approximate) + optional("top", top)
+        )
+
+    @overload
+    def map(
+        self, *variables: NameList, approximate: bool = False, **terms: Unpack[Terms]
+    ) -> Assignment: ...
+
+    @overload
+    def map(self, *variables: NameList, top: int, **terms: Unpack[Terms]) -> Assignments: ...
+
+    def map(
+        self,
+        *variables: NameList,
+        approximate: bool = False,
+        top: int | None = None,
+        **terms: Unpack[Terms],
+    ) -> Any:
+        """The most probable states of some variables, with the others summed out."""
+        clauses = optional("approximate", approximate) + optional("top", top)
+        return self._ask("map", some(*variables), terms, clauses)
+
+    def independent(
+        self, first: NameList, second: NameList, given: NameList = (), **findings: Unpack[Findings]
+    ) -> Verdict:
+        """Whether the graph separates two sets of variables; if not, an open path."""
+        ask = Ask(
+            "independent", (some(first), some(second)), (Group(names(given)), findings_in(findings))
+        )
+        return cast(Verdict, self._execute(Query(ask)))
+
+    def entropy(self, *variables: NameList, given: NameList = (), **terms: Unpack[Terms]) -> Number:
+        """In bits."""
+        return cast(
+            Number, self._ask("entropy", some(*variables), terms, (), [Group(names(given))])
+        )
+
+    def information(
+        self, target: str, among: NameList | None = None, **terms: Unpack[Terms]
+    ) -> Ranking:
+        """Unobserved variables, ranked by their mutual information with the target."""
+        clauses = [] if among is None else [Clause("among", names(among))]
+        return cast(Ranking, self._ask("information", some([target]), terms, clauses))
+
+    def sensitivity(self, event: States, **terms: Unpack[Terms]) -> Ranking:
+        """Table entries, ranked by the size of the event's derivative."""
+        return cast(Ranking, self._ask("sensitivity", Keywords(event), terms))
+
+    def why(self, event: States, **terms: Unpack[Terms]) -> Ranking:
+        """The findings, ranked by P(event) with all of them minus that without this one."""
+        return cast(Ranking, self._ask("why", Keywords(event), terms))
+
+    def mean(self, variable: str, **terms: Unpack[Terms]) -> Number:
+        """The expected value. An interval counts as uniform."""
+        return cast(Number, self._ask("mean", some([variable]), terms))
+
+    def sd(self, variable: str, **terms: Unpack[Terms]) -> Number:
+        """The standard deviation. An interval counts as uniform."""
+        return cast(Number, self._ask("sd", some([variable]), terms))
+
+    def decide(self, **terms: Unpack[Terms]) -> "Policy":
+        """The best policy for each open decision. To set one, give its option as evidence."""
+        return cast("Policy", self._ask("decide", None, terms))
+
+    def expected_utility(
+        self, *decisions: NameList, **terms: Unpack[Terms]
+    ) -> "Number | UtilityTable":
+        """That of the best policy; or if decisions are named, a table over their options."""
+        return cast("Number | UtilityTable", self._ask("eu", Group(names(*decisions)), terms))
+
+    def value_of_information(
+        self, name: NameList | None = None, before: str | None = None, **terms: Unpack[Terms]
+    ) -> "Number | InformationValues":
+        """What it is worth to learn a variable, or several together, before a decision.
+
+        By default that is the first open one. Without a name, it ranks all that can be learned.
+        """
+        is_ranking = name is None or (name == "*" and "*" not in self.workspace.model.by_name)
+        clauses = [] if before is None else [Clause("before", Name(before))]
+        answer = self._ask("voi", Star() if is_ranking else some(name), terms, clauses)
+        return cast("Number | InformationValues", answer)
+
+    # Observations.
+
+    def observe(
+        self,
+        evidence: States | None = None,
+        *,
+        likelihood: Weights | None = None,
+        do: States | None = None,
+    ) -> None:
+        """Set evidence for every later question."""
+        self._execute(Observe((Keywords(evidence, likelihood, do),)))
+
+    def forget(self, *variables: NameList) -> None:
+        """Drop the observations about some variables, or with no argument all of them."""
+        self._execute(Forget(names(*variables) if variables else None))
+
+    @property
+    def observations(self) -> dict[str, Any]:
+        """The findings in force, by variable.
+
+        A plain one is its state, a choice of states is a frozenset, and a likelihood is a dict of
+        weights by state. Any other is its BNQL text, which for a finding about several variables
+        is its key too.
+        """
+        return self._read(structure.observations_by_name)
+
+    # Declarations and edits.
+
+    def add_variable(
+        self,
+        name: str,
+        states: Iterable[object] | None = None,
+        *,
+        bounds: Iterable[float] | None = None,
+        values: Iterable[float] | None = None,
+    ) -> None:
+        """`bounds` are the ends of an interval for each state, and `values` a number for each.
+
+        Without `states`, those spell the names. With none of the three, the states are 0 and 1.
+        A name such as "Rain[t]" gives it time.
+        """
+        declared = new_name(name, "variable")
+        if type(self.workspace.model.by_name.get(name)) is Variable:  # a file may have named it so
+            declared = Name(name)
+        self._execute(DeclareVariables((declared,), Given((states, bounds, values))))
+
+    def add_cpt(self, name: str, parents: NameList | Table = (), values: Any = None) -> None:
+        """`values` has an axis for each parent, then one for the child; None is structure only.
+
+        A `Table` may stand in place of both `parents` and `values`.
+        """
+        if isinstance(parents, Table):
+            if values is not None:
+                raise Error("add_cpt was given two tables", "list the parents, then give one")
+            parents, values = parents.given, parents
+        self._execute(
+            DeclareTable(Name(name), names(parents), None if values is None else Given(values))
+        )
+
+    def add_factor(self, variables: NameList, weights: Any) -> None:
+        """`weights` has an axis for each variable."""
+        self._execute(DeclareFactor(some(variables).variables, Given(weights)))
+
+    def add_decision(self, name: str, options: Iterable[object], known: NameList = ()) -> None:
+        """`known` are the variables whose states are known when it is made."""
+        states = Given((options, None, None))
+        self._execute(DeclareDecisions((new_name(name, "decision"),), states, names(known)))
+
+    def add_utility(self, name: str, parents: NameList, values: Any) -> None:
+        """`values` has an axis for each parent. None or "impossible" forbids a choice."""
+        self._execute(DeclareUtility(new_name(name, "utility"), names(parents), Given(values)))
+
+    def change(self, name: str, rows: Any) -> None:
+        """Replace some rows of a table, and keep the others.
+
+        `rows` maps the parents' states to a row: {("yes", "*"): [0.1, 0.9]}. "*" or ... is any
+        state. A row is a list, a dict by state, the state that is certain, or "impossible".
+        For a variable without parents, `rows` may be its one row. A utility's row is a number.
+        """
+        self._execute(Change(Name(name), None, Given(rows)))
+
+    def remove(self, *variables: NameList) -> None:
+        """Drop parameters, utilities, or variables with their tables and observations."""
+        self._execute(Remove(some(*variables).variables))
+
+    def rename(self, name: str, to: str, *, state: object = None) -> None:
+        """Rename a variable or a parameter everywhere, or with `state` one of its states."""
+        if state is None:
+            self._execute(Rename(Name(name), None, new_name(to, "variable")))
+        else:
+            [spelled], _ = states_given([to])
+            self._execute(Rename(Name(name), Name(state), Name(spelled)))
+
+    def describe(
+        self,
+        name: str,
+        label: str | None = None,
+        note: str | None = None,
+        position: Sequence[float] | None = None,
+    ) -> None:
+        """Give a variable a label, a note or a position (x, y). What is left out stays."""
+        self._execute(Describe(Name(name), arguments.description(label, note, position)))
+
+    def include(self, path: PathLike) -> None:
+        """Add the variables and tables of a network file or a script to the model."""
+        self._execute(Include(Name(path)))
+
+    def undo(self) -> None:
+        """Take back the last statement or call that changed the model or the observations."""
+        self._execute(Undo())
+
+    # Parameters.
+
+    def let(self, name: str | Mapping[str, Value], value: Value | None = None) -> None:
+        """Set a parameter to a number, or to a formula in BNQL. All that uses it follows.
+
+        A dict, such as {"a": 0.7, "b": 0.1}, sets several in one step.
+        """
+        if isinstance(name, Mapping) and (value is not None or not name):
+            raise Error("let() takes a name and its value, or one dict of names and values")
+        settings = name if isinstance(name, Mapping) else {require_name(name): value}
+        declared = list(map(require_name, settings))
+        values = [
+            one if isinstance(one, str) else fraction_of(one, key) for key, one in settings.items()
+        ]
+        if any(isinstance(one, str) for one in values):
+            formulas = (one if isinstance(one, str) else spell_number(one) for one in values)
+            self._let(f"let {', '.join(declared)} = {', '.join(formulas)}")
+        else:
+            self._execute(Let(names(declared), tuple(map(Given, values))))
+
+    def define(self, name: str, question: str) -> None:
+        """Name an expression, such as "eu(D=a) - eu(D=b)", to be asked at each use of the name."""
+        self._let(f"let {require_name(name)} := {as_source(question).text.strip()}")
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The value of each parameter."""
+        values = self._read(lambda view: parameters.with_values(view.model))
+        return {name: float(one) for name, one in values.items()}
+
+    @property
+    def questions(self) -> dict[str, str]:
+        """The BNQL of each name that is asked at each use."""
+        return self._read(lambda view: parameters.named_questions(view.model))
+
+    def sweep(
+        self,
+        expression: str,
+        parameter: str,
+        low: float | Fraction = 0,
+        high: float | Fraction = 1,
+        steps: int = 21,
+        **findings: Unpack[Findings],
+    ) -> Sweep:
+        """A number, such as "P(A=1 | B=0)", at evenly spaced values of a parameter."""
+        context, query = self._parsed(expression, Query)
+        asked = (query.expression,), query.clauses
+        varying = Varying(
+            *asked, Name(parameter), Given(low), Given(high), Given(steps), findings_in(findings)
+        )
+        answer: Sweep = context.execute(SweepQuery(varying))
+        answer.asked = f"sweep {_trial(context, parameter, low, high)} steps {steps}"
+        return answer
+
+    def solve(
+        self,
+        equation: str,
+        parameter: str,
+        low: float | Fraction = 0,
+        high: float | Fraction = 1,
+        **findings: Unpack[Findings],
+    ) -> Solved:
+        """The one value of a parameter at which an equation, such as "P(A=1) == 0.5", holds."""
+        context = self._context(as_source(equation))
+        asked = sides_of(context.parse(as_source(equation), "equation"))
+        varying = Varying(
+            *asked, Name(parameter), Given(low), Given(high), None, findings_in(findings)
+        )
+        answer: Solved = context.execute(SolveQuery(varying))
+        answer.asked = f"solve {_trial(context, parameter, low, high)}"
+        return answer
+
+    # The model as data.
+
+    @property
+    def variables(self) -> dict[str, tuple[str, ...]]:
+        """Each variable's states, in declared order."""
+        return self._read(lambda view: view.model.states_in_use())
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        """Each (parent, child), by the children's declared order."""
+        return self._read(structure.edges_of)
+
+    def parents(self, name: str) -> tuple[str, ...]:
+        """In the order of the table's axes."""
+        return self._about(name, structure.parents_of)
+
+    def children(self, name: str) -> tuple[str, ...]:
+        """In declared order."""
+        return self._about(name, structure.children_of)
+
+    def markov_blanket(self, name: str) -> tuple[str, ...]:
+        """The variables that share a table or a factor with this one, in declared order."""
+        return self._about(name, structure.markov_blanket_of)
+
+    def cpt(self, name: str) -> Table:
+        """A copy of a variable's table, whose `given` are its parents. `add_cpt` takes it back.
+
+        A rule or a gate is written out in full. An impossible row is NaN.
+        """
+        return self._about(name, structure.table_of_variable, self.workspace.limits)
+
+    # Files, and other libraries.
+
+    def load(self, path: PathLike) -> list[Answer]:
+        """Replace the model with a network file's, or run a `.bnql` script."""
+        context = self._context()
+        return context.perform(list, context.execute(Load(Name(path))))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model in the format that the extension names."""
+        self._execute(Save(Name(path)))
+
+    def dumps(self, format: str = "bnql") -> str:
+        """The text that `save` would write to a file of that format."""
+        from bnql.commands.files.saving import dumps
+
+        context = self._context()
+        return context.perform(dumps, context, format)
+
+    def draw(self, path: PathLike, *, moral: bool = False, induced: str | None = None) -> None:
+        """Draw the graph with posterior bars, as .svg, .png, .pdf or .dot.
+
+        `moral` draws the moral graph instead, and `induced` the induced graph of a question, such
+        as "P(G=1) order A, C, G".
+        """
+        if induced is None:
+            self._execute(Draw(Name(path), moral))
+        elif moral:
+            raise Error("a picture shows the moral graph or an induced one", "choose one of them")
+        elif not isinstance(induced, str):
+            raise Error("induced= takes a question, as text", 'for example: induced="P(G=1)"')
+        else:
+            context, query = self._parsed(induced, Query)
+            context.execute(DrawInduced(Name(path), query.expression, query.clauses))
+
+    def to_pgmpy(self) -> Any:
+        """The model as a pgmpy network, with rules and gates as full tables."""
+        from bnql.commands.files.bridges import to_pgmpy
+
+        return self._read(lambda view: to_pgmpy(view.solver, warn))
+
+    def to_pyagrum(self) -> Any:
+        """The model as a pyAgrum network, with rules and gates as full tables."""
+        from bnql.commands.files.bridges import to_pyagrum
+
+        return self._read(lambda view: to_pyagrum(view.solver, warn))
+
+    # Rows of data.
+
+    @overload
+    def predict(
+        self,
+        targets: str,
+        rows: Any,
+        *,
+        each: bool = False,
+        by: ColumnChoice = None,
+        step: str | None = None,
+        blank: Blanks = (),
+        smoothed: bool = False,
+    ) -> Array: ...
+
+    @overload
+    def predict(
+        self,
+        targets: Iterable[str],
+        rows: Any,
+        *,
+        each: bool = False,
+        by: ColumnChoice = None,
+        step: str | None = None,
+        blank: Blanks = (),
+        smoothed: bool = False,
+    ) -> dict[str, Array]: ...
+
+    def predict(
+        self,
+        targets: NameList,
+        rows: Any,
+        *,
+        each: bool = False,
+        by: ColumnChoice = None,
+        step: str | None = None,
+        blank: Blanks = (),
+        smoothed: bool = False,
+    ) -> Array | dict[str, Array]:
+        """An array of rows by states; for a list of targets, a dict of them.
+
+        `rows` is a pandas, polars or Arrow table, a dict of columns, or a file's path. The targets'
+        own cells are left out; with `each`, a target uses those of the other targets.
+
+        In a model with time, each row is the next step of the sequence named in the column `by`.
+        It is given the rows up to itself, or if `smoothed` all those of its sequence. `step` names
+        a column of numbers or dates that orders the rows, and `blank` lists further blanks.
+        """
+        reading, asked = reading_of(by=by, step=step, blank=blank), some(targets).variables
+        results: dict[str, Array] = self._execute(
+            Predict(asked, each, Given(rows), None, NOWHERE, reading, bool(smoothed))
+        )
+        return next(iter(results.values())) if isinstance(targets, str) else results
+
+    def fit(
+        self,
+        rows: Any,
+        *,
+        only: NameList | None = None,
+        prior: float | None = None,
+        weight: ColumnChoice = None,
+        weight_kind: WeightKind | None = None,
+        seed: int = 0,
+        max_rounds: int = 1000,
+        target: str | None = None,
+        folds: int | None = None,
+        by: ColumnChoice = None,
+        step: str | None = None,
+        blank: Blanks = (),
+    ) -> "FitReport":
+        """Estimate tables. A row builds on its earlier cases, or counts as `prior` cases per state.
+
+        `weight` names a column of "counts" or "sampling" weights, as `weight_kind` says; False
+        means that there is none. `seed` and `max_rounds` concern EM. With a `target` and `folds`,
+        the report gains a cross-validation, in which rows with one value of `by` share a fold.
+        `blank`, and in a model with time `by` and `step`, are as in `predict`.
+        """
+        reading = reading_of(weight, weight_kind, by, step, blank)
+        chosen, asked = (
+            None if only is None else names(only),
+            None if target is None else Name(target),
+        )
+        request = Fit(Given(rows), NOWHERE, reading, chosen, prior, asked, folds, seed, max_rounds)
+        return cast("FitReport", self._execute(request))
+
+    def sample(
+        self, count: int, seed: int | None = None, *, steps: int | None = None
+    ) -> dict[str, list[Any]]:
+        """Exact samples given the observations, as a column of states for each variable.
+
+        From a model with time: `count` sequences of so many `steps`, numbered in the columns
+        "sequence" and "t".
+        """
+        return cast(dict[str, list[Any]], self._execute(DrawSample(count, seed, steps)))
+
+    def learn(
+        self,
+        rows: Any,
+        *,
+        target: str | None = None,
+        method: "Method | None" = None,
+        score: "Score" = "bic",
+        bins: int | None = None,
+        ignore: NameList | None = None,
+        require: Arcs | None = None,
+        forbid: Arcs | None = None,
+        max_parents: int | None = None,
+        weight: ColumnChoice = None,
+        weight_kind: WeightKind | None = None,
+        blank: Blanks = (),
+        folds: int | None = None,
+        by: ColumnChoice = None,
+    ) -> "LearnReport":
+        """Make variables, arcs and tables from a frame, a dict of columns or a file's path.
+
+        Declared variables keep their states, and declared tables their parents. `require` and
+        `forbid` list (parent, child) pairs; in `forbid`, "*" is any variable. With a `target`,
+        `folds` first cross-validates all of it. `weight`, `by` and `blank` are as in `fit`.
+        """
+        settings = {
+            "target": None if target is None else str(target),
+            "ignore": arguments.columns(ignore),
+            "require": arguments.arcs(require, "require"),
+            "forbid": arguments.arcs(forbid, "forbid"),
+            "reading": reading_of(weight, weight_kind, by, blank=blank),
+            "method": method,
+            "score": score,
+            "bins": bins,
+            "max_parents": max_parents,
+            "folds": folds,
+        }
+        return cast("LearnReport", self._execute(Learn(Given(rows), settings)))
+
+    def add_variables_from(
+        self,
+        rows: Any,
+        *,
+        bins: int | None = None,
+        ignore: NameList | None = None,
+        weight: ColumnChoice = None,
+        weight_kind: WeightKind | None = None,
+        blank: Blanks = (),
+    ) -> list[str]:
+        """Declare a variable for each column, as `learn` would, and return the new names."""
+        reading = reading_of(weight, weight_kind, blank=blank)
+        settings = {"bins": bins, "ignore": arguments.columns(ignore), "reading": reading}
+        return cast(list[str], self._execute(VarFrom(Given(rows), settings)))
+
+    def validate(
+        self,
+        target: str,
+        rows: Any,
+        *,
+        weight: ColumnChoice = None,
+        weight_kind: WeightKind | None = None,
+        blank: Blanks = (),
+    ) -> "Validation":
+        """Score the model as it stands, on the rows whose target is filled."""
+        reading = reading_of(weight, weight_kind, blank=blank)
+        return cast("Validation", self._execute(Validate(Name(target), Given(rows), reading)))
 
 
 class Settings(TypedDict, total=False):
@@ -93,15 +790,10 @@ class Settings(TypedDict, total=False):
     time_limit: float | None
 
 
-@isolated
 def _opened(fill: Callable[[Session], object], **settings: Unpack[Settings]) -> Session:
     """A new session, which starts with nothing to undo."""
     session = Session(**settings)
-    try:
-        with time_limit(session.workspace.limits.time_limit):
-            fill(session)
-    except MemoryError:
-        raise out_of_memory() from None
+    session._context().perform(fill, session)
     session.workspace.journal.clear()
     return session
 
@@ -116,7 +808,16 @@ def load(path: PathLike, **settings: Unpack[Settings]) -> Session:
 
 def loads(text: str, format: str = "bnql", **settings: Unpack[Settings]) -> Session:
     """A new session from the text of a network or a script. It touches no file."""
-    return _opened(lambda session: session._loads(text, format), **settings)
+
+    def fill(session: Session) -> None:
+        workspace, context = session.workspace, session._context()
+        context.has_files = False
+        if str(format).lower().lstrip(".") == "bnql":
+            list(context.run(source_given(text)))
+        else:
+            workspace.replace_model(loads_network(text, format, warn, workspace.limits))
+
+    return _opened(fill, **settings)
 
 
 def learn(
@@ -126,7 +827,7 @@ def learn(
     method: "Method | None" = None,
     score: "Score" = "bic",
     bins: int | None = None,
-    ignore: Names | None = None,
+    ignore: NameList | None = None,
     require: Arcs | None = None,
     forbid: Arcs | None = None,
     max_parents: int | None = None,

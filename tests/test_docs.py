@@ -20,9 +20,10 @@ import pytest
 from models import ROOT
 
 import bnql
+from bnql.commands.context import Context
 from bnql.formats.files import source_of
 from bnql.fronts.terminal import Printer
-from bnql.language.evaluator import Evaluator
+from bnql.language.parser import parse
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.*)")?\n((?s:.*?))^```$', re.MULTILINE)
@@ -38,13 +39,13 @@ class Reader:
     def __init__(self):
         self.printer = Printer()
         self.printer.at_prompt = True
-        self.evaluator = Evaluator(bnql.Session().workspace, self.printer.tell)
+        self.context = Context(bnql.Session().workspace, self.printer.tell, parse)
 
     def type(self, text):
         self.printer.begin()
         with redirect_stdout(Screen()) as screen, redirect_stderr(screen):
             try:
-                for answer in self.evaluator.run(source_of(text, "<prompt>")):
+                for answer in self.context.run(source_of(text, "<prompt>")):
                     self.printer.answer(answer)
             except bnql.Error as error:
                 self.printer.error(error)

@@ -4,36 +4,33 @@ import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 from models import ROOT
 
 # From the bottom up. A part may import those on earlier lines, and no other.
 LAYERS = [
     {"spelling"},
-    {"errors", "arrays"},
+    {"errors"},
     {"engine"},
     {"model"},
-    {"display"},
-    {"answers"},
-    {"solver"},
+    {"display", "formats"},
+    {"answers", "data"},
+    {"inference"},
     {"questions"},
     {"learning"},
-    {"formats"},
-    {"data"},
-    {"operations"},
+    {"commands"},
     {"language"},
-    {"numeric_arguments"},
-    {"arguments"},
-    {"methods"},
-    {"api"},
     {"session"},
-    {"notebook", "sklearn"},
-    {"__init__"},
-    {"terminal", "competition", "cluster"},
-    {"repl"},
-    {"cli"},
-    {"__main__"},
+    {"fronts"},
+    {"sklearn", "__main__"},
 ]
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): (
+        path.read_text(encoding="utf-8")
+    )
+    for path in (ROOT / "bnql").rglob("*.py")
+}
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 
 
@@ -51,11 +48,11 @@ def imported_modules(source):
             yield from re.findall(r"\bbnql\.\w+", " ".join(map(ast.unparse, node.args)))
 
 
-def imported_parts(source):
-    for module in imported_modules(source):
-        package, part, *_ = *module.split("."), ""
-        if package == "bnql":
-            yield part if part in LEVEL else "__init__"
+def imported(source):
+    """The package's own modules among them."""
+    for name in imported_modules(source):
+        if name.split(".")[0] == "bnql":
+            yield name if name in SOURCES else name.rpartition(".")[0]
 
 
 def test_every_way_of_importing_is_seen():
@@ -66,19 +63,42 @@ if TYPE_CHECKING:
 def late(name):
     importlib.import_module(f"bnql.formats.{name}")
 """
-    assert set(imported_parts(source)) == {"cli", "session", "__init__", "formats"}
+    assert set(imported(source)) == {"bnql.fronts.command", "bnql.session", "bnql", "bnql.formats"}
 
 
 def test_imports_run_downwards():
     upward = []
-    for path in (ROOT / "bnql").rglob("*.py"):
-        own = path.relative_to(ROOT / "bnql").parts[0].removesuffix(".py")
-        upward += [
-            f"{path} imports {part}"
-            for part in imported_parts(path.read_text(encoding="utf-8"))
-            if part != own and LEVEL[part] >= LEVEL[own]
-        ]
+    for module, source in SOURCES.items():
+        for other in imported(source) if module != "bnql" else ():
+            own, part = module.split(".")[1], (other + ".fronts").split(".")[1]
+            if part != own and LEVEL[part] >= LEVEL[own]:
+                upward.append(f"{module} imports {other}")
     assert not upward
+
+
+def test_no_imports_run_in_a_circle():
+    graph = {module: set(imported(source)) - {module} for module, source in SOURCES.items()}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(SOURCES)
+
+
+def modules_with(pattern):
+    return {module for module, source in SOURCES.items() if re.search(pattern, source)}
+
+
+def test_plans_are_run_in_one_place():
+    runners = {one for one in modules_with(r"\bRun\(") if not one.startswith("bnql.engine")}
+    assert runners == {"bnql.inference.contraction"}
+
+
+def test_kinds_of_node_are_told_apart_only_for_a_native_form():
+    kinds = "|".join(
+        re.findall(r"(?m)^class (\w+)\((?:Node|Unfilled)\)", "".join(SOURCES.values()))
+    )
+    assert modules_with(rf"isinstance\(.*\b({kinds})\b") == {"bnql.formats.xdsl"}
+
+
+def test_few_modules_branch_on_time():
+    assert len(modules_with(r"\b(Timed|timed|Timeline|is_unrolled|has_time)\b")) < 30
 
 
 def test_importing_the_package_stays_light():
@@ -87,16 +107,10 @@ def test_importing_the_package_stays_light():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-def test_formats_and_data_run_no_inference():
-    inference = re.compile(r"from bnql\.(questions|learning|solver(?!\.rows\.cases))")
-    for path in [*(ROOT / "bnql/formats").glob("*.py"), *(ROOT / "bnql/data").glob("*.py")]:
-        assert not inference.search(path.read_text()), path
-
-
 def test_a_plain_question_leaves_other_machinery_unloaded():
     others = {
         *("answers.learned", "answers.policy", "answers.summaries", "display.picture"),
-        *("formats.uai", "language.saving", "questions.explanation", "questions.sensitivity"),
+        *("formats.uai", "commands.files.saving", "questions.explanation", "questions.sensitivity"),
         "questions.why",
     }
     code = f"""

@@ -87,4 +87,4 @@ def test_threads_share_a_session_and_its_bounded_cache(with_costs):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(ask, combinations(children, 3)))
     assert np.array(found) == approx(0.3 * 0.9**3 / (0.3 * 0.9**3 + 0.7 * 0.2**3))
-    assert len(session.workspace.solver._cache.entries) < 60
+    assert len(session.workspace.view.solver._cache.entries) < 60

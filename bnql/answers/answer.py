@@ -1,12 +1,15 @@
 """What all kinds of answer have in common."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from importlib import import_module
 from typing import Any, ClassVar
 
+from bnql.answers.columns import Columns, of_records
 from bnql.display.blocks import Line, Look
 from bnql.display.shown import Shown
 from bnql.engine.isolation import isolated
+from bnql.errors import Error
 from bnql.spelling import abridged, printable
 
 _LATEX_WIDTH = 84
@@ -25,7 +28,8 @@ class Answer(Shown):
     """A kind of answer sets `kind`, and defines `blocks` and `fields`."""
 
     kind: ClassVar[str]
-    approximate = False
+    approximate = False  # whether it is an estimate, with `lower` and `upper` bounds
+    remarks: Sequence[str] = ()  # why its bounds say nothing, or that it is exact after all
     asked: object  # the text of the query, or plain data that spells it when it is needed
     observed: tuple[str, ...] = ()  # findings from `observe` that applied, beyond that text
 
@@ -45,14 +49,22 @@ class Answer(Shown):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         observed = {"observed": list(self.observed)} if self.observed else {}
-        return {"kind": self.kind, "query": self.query, **observed, **self.fields()}
+        marks: dict[str, Any] = {"approximate": True} if self.approximate else {}
+        marks |= {"remarks": list(self.remarks)} if self.remarks else {}
+        return {"kind": self.kind, "query": self.query, **observed, **self.fields(), **marks}
+
+    def columns(self) -> Columns:
+        """Return those of `to_pandas`: unless a kind has more to say, one row of its fields."""
+        return of_records([{"query": self.query, **self.fields()}], ())
 
     @isolated
     def to_pandas(self) -> Any:
         """A tidy frame: for a table, a column for each variable, then `probability`."""
-        from bnql.answers.frames import frame_of
-
-        return frame_of(self)
+        try:
+            pandas = import_module("pandas")
+        except ImportError:
+            raise Error("to_pandas needs pandas", "run pip install pandas") from None
+        return pandas.DataFrame(self.columns())
 
     @isolated
     def to_markdown(self) -> str:
@@ -68,9 +80,12 @@ class Answer(Shown):
 
         return latex_of(self.blocks(Look(width=_LATEX_WIDTH)))
 
+    def notes(self) -> Iterator[Line]:
+        return (Line(remark, "note") for remark in self.remarks)
+
     def heading(self, result: str = "", prefix: str = "") -> Line:
         observed = f"   [observed: {abridged(self.observed)}]" if self.observed else ""
-        query = self.query
+        query, result = self.query, f"{result}   [approximate]" if self.approximate else result
         if len(query) > _LONG_QUERY and len(items := _ITEM.findall(query)) > _MOST_ITEMS:
             query = abridged(items)
         return Line(printable(prefix + query + result + observed), "heading")

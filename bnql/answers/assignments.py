@@ -5,6 +5,7 @@ from typing import Any
 
 from bnql.answers.answer import Answer, left_out
 from bnql.answers.assignment import Assignment
+from bnql.answers.columns import Columns
 from bnql.display.blocks import Block, Grid, Look
 from bnql.spelling import spell_state, spell_variable
 
@@ -44,3 +45,7 @@ class Assignments(Answer):
 
     def fields(self) -> dict[str, Any]:
         return {"items": [item.fields() for item in self.items]}
+
+    def columns(self) -> Columns:
+        rows = [item.columns() for item in self.items]
+        return {name: [row[name][0] for row in rows] for name in rows[0]}

@@ -22,7 +22,7 @@ _MAX_TURNS, _MAX_SUMS, _MAX_BUCKETS, _MAX_ROWS = 12, 8, 20, 16
 _DIGITS = 7
 
 
-class Expectation(NamedTuple):
+class ExpectationShown(NamedTuple):
     """Of one utility, or of several together. In a trace, its arrays are by combination."""
 
     title: str
@@ -53,7 +53,7 @@ class Turn(NamedTuple):
 
     decision: Variable | None
     given: tuple[Variable, ...]
-    sums: Sequence[Expectation]
+    sums: Sequence[ExpectationShown]
     rules: DecisionRules | None = None  # in a trace
     total: Amount | None = None
 
@@ -168,7 +168,7 @@ class InductionPlan(Answer):
                 rows.append([*_cells(turn.given, row), rules.spelled(rules.best[row]), maximised])
             yield from _grid([*map(str, turn.given), "choose", "maximum"], rows, len(arising))
 
-    def _sum(self, one: Expectation, look: Look) -> Iterator[Block]:
+    def _sum(self, one: ExpectationShown, look: Look) -> Iterator[Block]:
         if not one.buckets:
             return
         rows: list[Sequence[str]] = [
@@ -202,7 +202,7 @@ class InductionPlan(Answer):
         return "~" * self._is_exact + rounded(Fraction(value), _DIGITS)
 
 
-def _name(one: Expectation) -> str:
+def _name(one: ExpectationShown) -> str:
     scope = ",".join(map(str, one.scope))
     if not one.buckets:
         return f"{one.title}({scope})"

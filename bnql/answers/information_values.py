@@ -19,6 +19,8 @@ from bnql.model.variable import Variable
 class UtilityTable(Table):
     """Expected utilities, with an axis for each decision. A forbidden choice is NaN."""
 
+    measure = "utility"
+
     def __init__(
         self,
         asked: object,

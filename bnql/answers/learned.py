@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bnql.answers.answer import Answer
+from bnql.answers.columns import Columns, of_records
 from bnql.answers.validation import Validation, spell_cases
 from bnql.display.blocks import GAP, Block, Grid, Line, Look
 from bnql.spelling import brief, plural, rounded, spell_name
@@ -94,3 +95,6 @@ class LearnReport(Answer):
             "bins": {name: list(cuts) for name, cuts in self.bins.items()},
             "dropped": self.dropped,
         } | ({"validation": self.validation.fields()} if self.validation else {})
+
+    def columns(self) -> Columns:
+        return of_records([arc._asdict() for arc in self.arcs], LearnedArc._fields)

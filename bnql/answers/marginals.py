@@ -6,10 +6,11 @@ from typing import Any
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer
+from bnql.answers.columns import Columns, of_records
 from bnql.answers.table import Table
 from bnql.display.blocks import Block, Grid, Look, figures
+from bnql.engine.arrays import Array
 from bnql.errors import Error, suggest
-from bnql.model.time.steps import Timed
 from bnql.spelling import spell_name, spell_state, spell_variable
 
 
@@ -34,9 +35,17 @@ def _steps_grid(base: str, steps: dict[int, Table]) -> Grid:
 class Marginals(Answer, Mapping[str, Table]):
     kind = "marginals"
 
-    def __init__(self, asked: object, tables: dict[str, Table]) -> None:
-        self.asked = asked
+    def __init__(self, asked: object, tables: dict[str, Table], approximate: bool = False) -> None:
+        self.asked, self.approximate = asked, approximate
         self._tables = tables
+
+    @property
+    def lower(self) -> dict[str, Array]:
+        return {name: table.lower for name, table in self.items()}
+
+    @property
+    def upper(self) -> dict[str, Array]:
+        return {name: table.upper for name, table in self.items()}
 
     def __getitem__(self, name: str) -> Table:
         try:
@@ -59,32 +68,26 @@ class Marginals(Answer, Mapping[str, Table]):
 
     def blocks(self, look: Look) -> Iterator[Block]:
         yield self.heading()
-        rows, bars, exact = [], [], False
-        series = self._series()
+        series = {} if self.approximate else self._series()
         by_step = {table.axes[0].name for steps in series.values() for table in steps.values()}
-        for name, table in self.items():
-            if name in by_step:
-                continue
-            exact = table.exact is not None
-            for position, state in enumerate(table.states[name]):
-                entry = table.entry((position,))
-                rows.append(
-                    [
-                        spell_variable(name) * (not position),
-                        spell_state(state),
-                        *figures(entry, exact),
-                    ]
-                )
-                bars.append(float(entry))
+        tables = {name: table for name, table in self.items() if name not in by_step}
+        rows = [
+            ["" if at else spell_variable(name), spell_state(state), *table.cells((at,))]
+            for name, table in tables.items()
+            for at, state in enumerate(table.states[name])
+        ]
         if rows or not series:
-            yield Grid(["variable", "state", *["fraction"] * exact, "probability"], rows, bars)
+            titles = next((table.titles() for table in tables.values()), ["probability"])
+            bars = [value for table in tables.values() for value in table.values.tolist()]
+            yield Grid(["variable", "state", *titles], rows, bars)
         yield from starmap(_steps_grid, series.items())
+        yield from self.notes()
 
     def _series(self) -> dict[str, dict[int, Table]]:
         """The variables with time that are here at several steps."""
         series: dict[str, dict[int, Table]] = {}
         for table in self.values():
-            if isinstance(variable := table.axes[0], Timed) and variable.step is not None:
+            if (variable := table.axes[0]).step is not None:
                 series.setdefault(variable.base, {})[variable.step] = table
         return {base: steps for base, steps in series.items() if len(steps) > 1}
 
@@ -92,7 +95,20 @@ class Marginals(Answer, Mapping[str, Table]):
         fields = {"marginals": self._by_state(lambda table: table.values.tolist())}
         if any(table.exact is not None for table in self.values()):
             fields["exact"] = self._by_state(lambda table: plain.fractions(table.exact))
+        if self.approximate:
+            fields["lower"] = self._by_state(lambda table: table.lower.tolist())
+            fields["upper"] = self._by_state(lambda table: table.upper.tolist())
         return fields
+
+    def columns(self) -> Columns:
+        records = [
+            {"variable": name, "state": state, "probability": table.values[at]}
+            | ({} if table.exact is None else {"exact": table.exact[at]})
+            | {side: ends[at] for side, ends in table.ends().items()}
+            for name, table in self.items()
+            for at, state in enumerate(table.states[name])
+        ]
+        return of_records(records, ("variable", "state", "probability"))
 
     def _by_state(self, listed: Callable[[Table], Any]) -> dict[str, Any]:
         return {name: dict(zip(table.states[name], listed(table))) for name, table in self.items()}

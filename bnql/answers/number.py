@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer
+from bnql.answers.bounds import Interval, outward, outward_log10, spell_bound
+from bnql.answers.columns import Columns, with_numbers
 from bnql.display.blocks import Block, Look, figure, figures
 from bnql.engine.arrays import nearest_float
 from bnql.spelling import (
@@ -20,6 +22,7 @@ class Number(Answer, float):
     kind = "number"
     _computed: Fraction | float
     exact: Fraction | None
+    bounds: Interval | None = None
 
     def __new__(cls, asked: object, value: Fraction | float, is_exact: bool = False) -> Self:
         number = float.__new__(cls, value if isinstance(value, float) else nearest_float(value))
@@ -29,6 +32,35 @@ class Number(Answer, float):
 
     def __getnewargs_ex__(self) -> tuple[tuple[str, Fraction | float], dict[str, object]]:
         return ("", self._computed), {}
+
+    def within(self, bounds: Interval) -> Self:
+        """Mark this as an estimate."""
+        self.approximate, self.bounds = True, bounds
+        return self
+
+    @property
+    def interval(self) -> Interval:
+        return self.bounds or Interval(self.fraction, self.fraction)
+
+    def _end(self, end: Fraction | None, side: float) -> float:
+        is_held = self.interval.is_tight and 1e-300 < abs(self) < math.inf
+        return self.value if is_held else outward(end, side)
+
+    @property
+    def lower(self) -> float:
+        return self._end(self.interval.lower, -math.inf)
+
+    @property
+    def upper(self) -> float:
+        return self._end(self.interval.upper, math.inf)
+
+    @property
+    def log10_lower(self) -> float:
+        return outward_log10(self.interval.lower, -math.inf, self.interval.is_tight)
+
+    @property
+    def log10_upper(self) -> float:
+        return outward_log10(self.interval.upper, math.inf, self.interval.is_tight)
 
     @property
     def fraction(self) -> Fraction:
@@ -44,18 +76,32 @@ class Number(Answer, float):
         return log10(self.fraction) if self.fraction >= 0 else math.nan
 
     def __str__(self) -> str:
+        if self.approximate:
+            return f"{self.spelled()} [approximate]"
         is_ordinary = 1e-307 < abs(self) < math.inf or not self.fraction
         return repr(self.value) if is_ordinary else rounded(self.fraction, 15)
 
     def spelled(self) -> str:
         """As it is displayed: rounded, after its fraction if it is exact."""
+        if self.bounds and not self.bounds.is_tight:
+            lower, upper = map(spell_bound, self.bounds, (-1, 1))
+            return f"about {figure(self.fraction)}, between {lower} and {upper}"
         if self.exact is None or self.exact.denominator == 1:
             return figure(self.fraction, exact=self.exact is not None)
         return " = ".join(figures(self.exact, exact=True))
 
     def blocks(self, look: Look) -> Iterator[Block]:
         yield self.heading(f" = {self.spelled()}")
+        yield from self.notes()
 
     def fields(self) -> dict[str, Any]:
-        exact = {} if self.exact is None else {"exact": spell_fraction(self.exact)}
-        return {"value": plain.finite(self.value), "log10": plain.finite(self.log10), **exact}
+        bounds = ("lower", "upper", "log10_lower", "log10_upper") if self.bounds else ()
+        fields = {name: plain.finite(getattr(self, name)) for name in ("value", "log10", *bounds)}
+        return fields | ({} if self.exact is None else {"exact": spell_fraction(self.exact)})
+
+    def ends(self) -> dict[str, float]:
+        return {"lower": self.lower, "upper": self.upper} if self.bounds else {}
+
+    def columns(self) -> Columns:
+        numbers = {"value": self.value, "log10": self.log10, "exact": self.exact, **self.ends()}
+        return with_numbers({"query": [self.query]}, **numbers)

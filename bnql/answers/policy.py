@@ -10,6 +10,7 @@ import numpy as np
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer
+from bnql.answers.columns import Columns, of_records
 from bnql.answers.number import Number
 from bnql.answers.plans.outline import ends
 from bnql.display.blocks import GAP, Block, Grid, Line, Look, figures
@@ -35,7 +36,7 @@ def utility_cells(value: Amount | None, exact: bool) -> list[str]:
     return [*[""] * exact, "forbidden"] if value is None else figures(value, exact)
 
 
-class Rule(NamedTuple):
+class PolicyRule(NamedTuple):
     when: dict[str, str]
     choose: str
     utilities: dict[str, float | None]  # of those that the decision can affect; None if forbidden
@@ -95,7 +96,7 @@ class DecisionRules:
         return [None if flag else one for one, flag in zip(found, self._forbidden[row])]
 
     @cached_property
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[PolicyRule]:
         options, rules = self.variable.states, []
         situations = np.argwhere(self.arising.reshape([one.size for one in self.axes])).tolist()
         for row, states in zip(np.flatnonzero(self.arising).tolist(), situations):
@@ -104,7 +105,7 @@ class DecisionRules:
             amounts: dict[str, Any] = dict(zip(options, self.utilities(row)))
             floats = {at: None if v is None else nearest_float(v) for at, v in amounts.items()}
             rules.append(
-                Rule(when, choose, floats, tuple(ties), amounts if self.is_exact else None)
+                PolicyRule(when, choose, floats, tuple(ties), amounts if self.is_exact else None)
             )
         return rules
 
@@ -212,3 +213,14 @@ class Policy(Answer):
         exact = {} if self.exact is None else {"exact": spell_fraction(self.exact)}
         decisions = [one.fields() for one in self.decisions]
         return {"value": plain.finite(self.value), **exact, "decisions": decisions}
+
+    def columns(self) -> Columns:
+        records = [
+            {"decision": one.decision, "when": rule.when, "option": option, "utility": utility}
+            | {"chosen": option == rule.choose}
+            | ({} if rule.exact is None else {"exact": rule.exact[option]})
+            for one in self.decisions
+            for rule in one.rules
+            for option, utility in rule.utilities.items()
+        ]
+        return of_records(records, ("decision", "when", "option", "utility", "chosen"))

@@ -9,6 +9,7 @@ import numpy as np
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer, left_out
+from bnql.answers.columns import Columns, of_records
 from bnql.display.blocks import Block, Grid, Look, figure, figures
 from bnql.spelling import spell_fraction, spell_state, spell_variable
 
@@ -91,3 +92,11 @@ class Ranking(Answer):
 
     def fields(self) -> dict[str, Any]:
         return {"items": [item.fields() for item in self.items]}
+
+    def columns(self) -> Columns:
+        columns = of_records([item.fields() for item in self.items], ("variable",))
+        columns.pop("value", None)
+        columns["value"] = [item.value for item in self.items]
+        if columns.pop("exact", None):
+            columns["exact"] = [item.exact for item in self.items]
+        return columns

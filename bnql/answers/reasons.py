@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from bnql.answers import plain
+from bnql.answers.columns import Columns
 from bnql.answers.ranking import MAX_RANKED, Item, Ranking, ranked
 from bnql.display.blocks import Block, Line, Look, figure, figures
 from bnql.engine.arrays import nearest_float
@@ -77,3 +78,6 @@ class Reasons(Ranking):
 
     def fields(self) -> dict[str, Any]:
         return super().fields() | {"probability": self.probability}
+
+    def columns(self) -> Columns:
+        return super().columns() | {"ratio": [item.ratio for item in self.items]}

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from bnql.answers import plain
 from bnql.answers.answer import Answer
+from bnql.answers.columns import Columns, of_records, state_columns, with_numbers
 from bnql.display.blocks import Block, Grid, Line, Look, figure
 from bnql.engine.arrays import Array
+from bnql.model.derived import Derived, spell_entry
 from bnql.model.description import Description
-from bnql.model.formula import Derived, spell_entry
 from bnql.model.scale import Intervals, Scale
 from bnql.model.variable import Variable
 from bnql.spelling import brief, plural, printable, spell_findings, spell_name, spell_state
@@ -92,6 +95,13 @@ class Rows(NamedTuple):
     values: Array  # of Fractions, if floats would not do them justice
     impossible: Array | None = None
     cases: Array | None = None
+
+    def flat(self) -> Array:
+        """Return the numbers as floats, with NaN where a row is impossible."""
+        values = self.values.astype(float)
+        if self.impossible is not None:
+            values[self.impossible] = np.nan
+        return values.ravel()
 
     def listed(self, values: Array) -> list[list[float] | None]:
         """None for an impossible row, which has no numbers."""
@@ -190,6 +200,10 @@ class ModelSummary(Answer):
             **{key: value for key, value in optional.items() if value},
         }
 
+    def columns(self) -> Columns:
+        records = [{"variable": one.variable.name, **one.fields()} for one in self.outlines]
+        return of_records(records, ("variable", "states", "parents", "table"))
+
 
 class VariableSummary(Answer):
     kind = "variable"
@@ -238,6 +252,12 @@ class VariableSummary(Answer):
             fields["known"] = [one.name for one in self.known]
         return fields
 
+    def columns(self) -> Columns:
+        variable, table = self.outline.variable, self.table
+        if not isinstance(table, Rows):
+            return of_records([self.fields()], ())
+        return with_numbers(state_columns([*table.variables, variable]), probability=table.flat())
+
 
 class ParameterSummary(Answer):
     kind = "parameter"
@@ -272,3 +292,6 @@ class UtilitySummary(Answer):
     def fields(self) -> dict[str, Any]:
         values = [row[0] if row else None for row in self.table.listed(self.table.values)]
         return {"utility": self.outline.name, **self.outline.fields(), "values": values}
+
+    def columns(self) -> Columns:
+        return with_numbers(state_columns(self.table.variables), utility=self.table.flat())

@@ -8,6 +8,7 @@ import numpy as np
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer, left_out
+from bnql.answers.columns import Columns
 from bnql.answers.number import Number
 from bnql.display.blocks import Block, Grid, Line, Look, figure
 from bnql.engine.arrays import Array
@@ -91,3 +92,7 @@ class Sweep(Answer):
         if self.exact:
             fields["exact"] = [None if one is None else spell_fraction(one) for one in self.exact]
         return fields | _held_fields(self.held)
+
+    def columns(self) -> Columns:
+        columns = {"value": self.values} | ({"exact": self.exact} if self.exact else {})
+        return {self.parameter + "_" * (self.parameter in columns): self.points, **columns}

@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import islice, product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from bnql.answers import plain
 from bnql.answers.answer import Answer, left_out
+from bnql.answers.bounds import spell_bound
+from bnql.answers.columns import Columns, state_columns, with_numbers
 from bnql.display.blocks import Block, Grid, Look, figures, state_cells
 from bnql.engine.arrays import Array
 from bnql.engine.running.ranged import Ranged
@@ -27,6 +29,8 @@ class Table(Answer):
     """Probabilities with one axis for each of `given`, then one for each of `variables`."""
 
     kind = "table"
+    measure = "probability"
+    bounds: tuple[Array, Array] | None = None
 
     def __init__(
         self,
@@ -41,6 +45,19 @@ class Table(Answer):
         self.values = values  # NaN where the given states are impossible
         self.given_count = given_count
         self.precise = precise  # the same numbers, if floats might not do them justice
+
+    def within(self, lower: Array, upper: Array) -> Self:
+        """Mark these as estimates."""
+        self.approximate, self.bounds = True, (lower, upper)
+        return self
+
+    @property
+    def lower(self) -> Array:
+        return self.bounds[0] if self.bounds else self.values
+
+    @property
+    def upper(self) -> Array:
+        return self.bounds[1] if self.bounds else self.values
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -90,17 +107,36 @@ class Table(Answer):
     def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype=dtype, copy=copy)
 
+    def titles(self) -> list[str]:
+        """Return the heads of the columns that `cells` fills."""
+        if self.bounds:
+            return ["estimate", "lower", "upper"]
+        return [self.measure] if self.exact is None else ["fraction", self.measure]
+
+    def cells(self, positions: tuple[int, ...]) -> list[str]:
+        cells = figures(self.entry(positions), self.exact is not None)
+        if not self.bounds:
+            return cells
+        lower, upper = float(self.lower[positions]), float(self.upper[positions])
+        return (
+            cells * 3 if lower == upper else [*cells, spell_bound(lower, -1), spell_bound(upper, 1)]
+        )
+
     def blocks(self, look: Look) -> Iterator[Block]:
         yield self.heading()
-        exact = self.exact is not None
-        rows, bars = [], []
-        for positions in islice(np.ndindex(self.values.shape), MAX_ROWS):
-            entry = self.entry(positions)
-            rows.append(state_cells(self.axes, positions) + figures(entry, exact))
-            bars.append(float(entry))
-        header = [*map(str, self.axes), *["fraction"] * exact, "probability"]
-        yield Grid(header, rows, bars)
+        shown = list(islice(np.ndindex(self.values.shape), MAX_ROWS))
+        rows = [state_cells(self.axes, positions) + self.cells(positions) for positions in shown]
+        bars = [float(self.values[positions]) for positions in shown]
+        yield Grid([*map(str, self.axes), *self.titles()], rows, bars)
         yield from left_out(self.values.size - MAX_ROWS, "more rows")
+        yield from self.notes()
+
+    def ends(self) -> dict[str, Array]:
+        return {"lower": self.lower, "upper": self.upper} if self.bounds else {}
+
+    def columns(self) -> Columns:
+        numbers = {self.measure: self.values, "exact": self.exact, **self.ends()}
+        return with_numbers(state_columns(self.axes), **numbers)
 
     def fields(self) -> dict[str, Any]:
         exact = {} if self.exact is None else {"exact": plain.fractions(self.exact)}
@@ -110,4 +146,5 @@ class Table(Answer):
             "states": {name: list(states) for name, states in self.states.items()},
             "values": plain.nested(self.values),
             **exact,
+            **{side: plain.nested(ends) for side, ends in self.ends().items()},
         }

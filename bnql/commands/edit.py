@@ -4,21 +4,24 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bnql.commands import names, requests
-from bnql.commands.declare.cpt import read_rows
+from bnql.commands import requests
+from bnql.commands.cells import state_of
+from bnql.commands.context import Context
+from bnql.commands.declare.cpt import one_of_two, read_rows
 from bnql.commands.declare.decisions import change_utility
 from bnql.commands.declare.tables import cases_of, pattern, set_table
-from bnql.commands.registry import Context, Topic, statement
-from bnql.commands.requests import Children, Name, span_of_head, span_of_last
-from bnql.errors import Error, Span
-from bnql.language.editing import describe, remove, table_to_change
+from bnql.commands.files.scripts import read_part
+from bnql.commands.names import Names
+from bnql.commands.registry import Topic, statement
+from bnql.commands.requests import Body, Children, Name, span_of_head, span_of_last, span_over
+from bnql.errors import NOWHERE, Error, Span
 from bnql.model import editing, parameters
 from bnql.model.description import Description
 from bnql.model.entries import entries_of
+from bnql.model.listing import declared
+from bnql.model.network import Model
+from bnql.model.nodes.utility import Utility
 from bnql.model.rows import RowError
-from bnql.model.time.steps import Timed
-from bnql.model.time.timeline import declared
-from bnql.model.variable import Variable
 from bnql.spelling import listing, plural
 
 
@@ -40,8 +43,8 @@ from bnql.spelling import listing, plural
 class Change(NamedTuple):
     child: Name
     state: Name | None
-    body: tuple[requests.Row, ...] | requests.PlainTable
-    span: Span
+    body: Body
+    span: Span = NOWHERE
 
     @classmethod
     def build(cls, children: Children) -> Self:
@@ -49,16 +52,15 @@ class Change(NamedTuple):
         return cls(child, state[0] if state else None, body, span_of_head(children))
 
     def run(self, context: Context) -> None:
-        if utility := context.model.utilities.get(self.child.text):
+        if utility := _utility(context.model, self.child):
             if self.state:
                 message = f"{utility} is a utility, and has no states"
                 raise Error(message, f"write change {utility} {{ ... }}", self.state.span)
             change_utility(context, utility, self.body)
             return
-        child, rows = names.variable(context.model, self.child), self.body
-        table = table_to_change(context.model, child)
-        if isinstance(rows, requests.PlainTable):
-            rows = context.rows(rows)
+        child = Names(context.model).variable(self.child)
+        table = editing.table_with_rows(context.model, child)
+        rows = context.rows(self.body, table.parents)
         if not rows:
             raise Error("this change lists no rows", "for example: { yes: [0.1, 0.9] }")
         if not table.parents and rows[0].labels:
@@ -72,12 +74,7 @@ class Change(NamedTuple):
                 f"start each row with a state or * for {listing(map(str, table.parents))}",
             )
         patterns = [pattern(table.parents, row) for row in rows]
-        state = names.state(child, self.state) if self.state else None
-        if state is not None and child.size != 2:
-            raise Error(
-                f"one probability a row needs two states, and {child} has {child.size:,}",
-                f"write change {child} without a state, and give each row as a list",
-            )
+        state = one_of_two(child, self.state, "change") if self.state else None
         marked, read = read_rows(context.model, child, state, rows)
         numbers = entries_of(np.array([read(row.cells) for row in rows], dtype=object))
         try:
@@ -98,14 +95,20 @@ class Change(NamedTuple):
     changes_model=True,
 )
 class Remove(NamedTuple):
-    variables: tuple[Name, ...]
-    span: Span
+    names: tuple[Name, ...]
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
-        def look_up(positions: list[int]) -> list[Variable]:
-            return names.variables(context.model, [self.variables[at] for at in positions])
-
-        remove(context.workspace, [one.text for one in self.variables], look_up)
+        """Each kind goes before those that it may use."""
+        model = context.model
+        utilities = [one for one in self.names if _utility(model, one)]
+        others = [one for one in self.names if one not in utilities]
+        numbers = [one.text for one in others if parameters.is_meant(model, one.text)]
+        model.remove_utilities([one.text for one in utilities])
+        variables = context.names("whole").variables(n for n in others if n.text not in numbers)
+        if variables := editing.to_remove(model, variables):
+            context.workspace.remove(variables)
+        parameters.remove(model, numbers)
 
 
 @statement(
@@ -123,26 +126,26 @@ class Rename(NamedTuple):
     variable: Name
     state: Name | None
     to: Name
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
-        if not self.state and self.variable.text in context.model.utilities:
+        if not self.state and _utility(context.model, self.variable):
             context.model.rename_utility(self.variable.text, self.to.text)
             return
         if not self.state and parameters.is_meant(context.model, self.variable.text):
             parameters.rename(context.model, self.variable.text, self.to.text)
             return
-        old = names.variable(context.model, self.variable)
-        if isinstance(self.to, requests.Stepped) and (self.state or not isinstance(old, Timed)):
+        old = context.names("whole").variable(self.variable)
+        if isinstance(self.to, requests.Stepped) and (self.state or old.lag is None):
             raise Error("renaming cannot give time", "leave out the brackets", self.to.span)
         try:
             if self.state:
-                new = editing.with_state_renamed(old, names.state(old, self.state), self.to.text)
+                new = editing.with_state_renamed(old, state_of(old, self.state), self.to.text)
             else:
                 new = editing.renamed(context.model, old, self.to.text)
         except Error as error:
             raise error.at(self.to.span) from None
-        context.workspace.substitute({old: new})
+        context.workspace.substitute(editing.with_all_forms(context.model, old, new))
 
 
 @statement(
@@ -153,9 +156,10 @@ class Rename(NamedTuple):
         ("undo",),
         "Repeat it to go further back. A load, a fit or an include is one change. Files stay.",
     ),
+    changes_session=True,
 )
 class Undo(NamedTuple):
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
         context.workspace.undo()
@@ -175,11 +179,11 @@ class Undo(NamedTuple):
 )
 class Include(NamedTuple):
     path: Name
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
         model, count = context.model, len(declared(context.model))
-        editing.include(model, context.read_part(context.path(self.path)))
+        editing.include(model, read_part(context, context.path(self.path)))
         context.tell("info", f"added {plural(len(declared(model)) - count, 'variable')}")
 
 
@@ -197,15 +201,25 @@ class Include(NamedTuple):
 )
 class Describe(NamedTuple):
     variable: Name
-    label: Name | None
-    note: Name | None
-    x: requests.Number | None
-    y: requests.Number | None
-    span: Span
+    description: Description
+    span: Span = NOWHERE
+
+    @classmethod
+    def build(cls, children: Children) -> Self:
+        _, variable, label, note, x, y = children
+        position = (float(x.value), float(y.value)) if x and y else None
+        description = Description(label and label.text, note and note.text, position)
+        return cls(variable, description, span_over(children))
 
     def run(self, context: Context) -> None:
-        model = context.model
-        position = (float(self.x.value), float(self.y.value)) if self.x and self.y else None
-        label, note = (text.text if text else None for text in (self.label, self.note))
-        node = model.utilities.get(self.variable.text) or names.variable(model, self.variable)
-        describe(model, node, Description(label, note, position))
+        """What the description leaves out stays."""
+        model, newer = context.model, self.description
+        if utility := _utility(model, self.variable):
+            model.set_utility(utility.altered(description=utility.description.updated(newer)))
+        else:
+            variable = context.names("whole").variable(self.variable)
+            model.describe(variable, model.descriptions.get(variable.index, newer).updated(newer))
+
+
+def _utility(model: Model, name: Name) -> Utility | None:
+    return model.utilities.get(name.text) if isinstance(name.text, str) else None

@@ -4,17 +4,11 @@ import textwrap
 from typing import NamedTuple
 
 from bnql.answers.help import Help
-from bnql.commands.registry import (
-    CLAUSES,
-    FUNCTIONS,
-    STATEMENTS,
-    Context,
-    Topic,
-    statement,
-)
+from bnql.commands.context import Context
+from bnql.commands.registry import CLAUSES, FUNCTIONS, STATEMENTS, Topic, statement
 from bnql.commands.requests import Name
+from bnql.commands.unknown_words import INSTEAD_OF
 from bnql.errors import Error, Span
-from bnql.language.borrowed_words import INSTEAD_OF
 from bnql.spelling import nearest_keyword
 
 # Topics that are no word of the language.

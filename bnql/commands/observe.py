@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from bnql.commands import names, requests
-from bnql.commands.registry import Context, Topic, statement
+from bnql.commands import requests
+from bnql.commands.context import Context
+from bnql.commands.registry import Topic, statement
 from bnql.commands.requests import Name, span_of_last
-from bnql.errors import Span
+from bnql.errors import NOWHERE, Span
 
 
 @statement(
@@ -16,16 +17,17 @@ from bnql.errors import Span
         ("observe Wet=yes, Rain ~ [2, 1]", 'observe from "case.evid"'),
         "A newer finding about a variable replaces the older one.",
     ),
+    changes_session=True,
 )
 class Observe(NamedTuple):
     findings: tuple[requests.Item, ...]
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
-        context.workspace.observe(names.findings(context.model, self.findings))
+        context.workspace.observe(context.names("in_finding").findings(self.findings))
 
 
-@statement("observe_from", place=span_of_last)
+@statement("observe_from", changes_session=True, place=span_of_last)
 class ObserveFrom(NamedTuple):
     path: Name
     span: Span
@@ -36,11 +38,17 @@ class ObserveFrom(NamedTuple):
         context.workspace.observe(read_evidence(context.model, context.path(self.path)))
 
 
-@statement("forget", Topic("forget", "drop some observations, or all", ("forget Wet", "forget")))
+@statement(
+    "forget",
+    Topic("forget", "drop some observations, or all", ("forget Wet", "forget")),
+    changes_session=True,
+)
 class Forget(NamedTuple):
     variables: tuple[Name, ...] | None
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
-        model = context.model
-        context.workspace.forget(names.variables(model, self.variables or ()) or model.variables)
+        if self.variables is None:
+            context.workspace.forget(context.model.variables)
+        else:
+            context.workspace.forget(context.names("to_forget").variables(self.variables))

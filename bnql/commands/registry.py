@@ -1,18 +1,16 @@
 """Where each statement, question and clause is declared, once.
 
-The parser, the evaluator, help, hints, highlighting and completion all read these entries.
+The parser, `execute`, help, hints, highlighting and completion all read these entries.
 `vocabulary` fills them.
 """
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from bnql.answers.answer import Answer
-from bnql.commands.requests import Children, Name, PlainTable, Row, span_over
-from bnql.errors import Source, Span, Tell
-from bnql.inference.workspace import Workspace
-from bnql.model.network import Model
+from bnql.commands.names import Names
+from bnql.commands.requests import Ask, Children, span_over
+from bnql.errors import Span
 from bnql.questions.question import Question
 
 
@@ -26,59 +24,36 @@ class Topic(NamedTuple):
     hints: tuple[tuple[str, str], ...] = ()
 
 
-class Context(Protocol):
-    """What a statement may use as it runs."""
-
-    workspace: Workspace
-    tell: Tell
-    source: Source
-    has_quit: bool
-
-    @property
-    def model(self) -> Model: ...
-
-    def path(self, name: Name) -> Path:
-        """Relative to the script that is running."""
-
-    def echo(self, span: Span) -> str:
-        """The source's text there, on one line."""
-
-    def rows(self, table: PlainTable) -> tuple[Row, ...]:
-        """Take a plain table apart after all."""
-
-    def read_part(self, path: Path) -> Model:
-        """The model in a network file or a script, apart from this one."""
-
-    def load_within(self, path: Path) -> Iterator[Answer]:
-        """Open a network or run a script, as part of this run."""
-
-
-class Statement(Protocol):
-    """An immutable node, since the trees of short texts are kept and run again."""
+class Request(Protocol):
+    """An immutable value, since the trees of short texts are kept and run again."""
 
     @property
     def span(self) -> Span: ...
 
-    def run(self, context: Context) -> Answer | Iterator[Answer] | None: ...
+    def run(self, context: Any) -> Any: ...
 
 
 class StatementKind(NamedTuple):
     rule: str
-    build: Callable[[Children], Statement]
+    build: Callable[[Children], Request]
     declares: bool
     changes_model: bool
+    changes_session: bool
+    topics: tuple[Topic, ...]
 
 
 class QuestionKind(NamedTuple):
     topic: Topic
-    read: Callable[[Any], Question[Answer]]  # takes an `asking.Asking`
+    read: Callable[[Any], Question[Answer]]  # takes an `Asking`
     clauses: tuple[str, ...]
+    is_local: Callable[[Ask, Collection[str]], bool]  # takes the words of the clauses
     no_clauses_because: str | None
 
 
 class ClauseKind(NamedTuple):
-    read: Callable[[Model, Any], Any]
+    read: Callable[[Names, Any], Any]
     is_common: bool
+    is_local: bool
 
 
 STATEMENT_KINDS: dict[type, StatementKind] = {}
@@ -90,7 +65,7 @@ STATEMENTS: dict[str, Topic] = {}
 FUNCTIONS: dict[str, Topic] = {}
 CLAUSES: dict[str, Topic] = {}
 
-Node = TypeVar("Node", bound=Callable[..., Statement])
+Node = TypeVar("Node", bound=Callable[..., Request])
 Reader = TypeVar("Reader", bound=Callable[..., Question[Answer]])
 
 
@@ -99,34 +74,45 @@ def statement(
     *topics: Topic,
     declares: bool = False,
     changes_model: bool = False,
+    changes_session: bool = False,
     place: Callable[[Children], Span] = span_over,
 ) -> Callable[[Node], Node]:
-    """Declare a class as the node for a rule of the grammar.
+    """Declare a class as the request for a rule of the grammar.
 
     Its fields are the rule's children after the keyword, then the `place` that errors point at,
     unless it has a `build` method of its own. One that `declares` may stand in a saved model.
+    One that changes the model or the session does so whole or not at all, and can be undone.
     """
 
     def register(node: Node) -> Node:
-        def build(children: Children) -> Statement:
+        def build(children: Children) -> Request:
             return node(*children[1:], place(children))
 
         assert isinstance(node, type)
         builder = getattr(node, "build", build)
-        STATEMENT_KINDS[node] = StatementKind(rule, builder, declares, declares or changes_model)
-        STATEMENTS.update({topic.word: topic for topic in topics})
+        edits = declares or changes_model
+        STATEMENT_KINDS[node] = StatementKind(
+            rule, builder, declares, edits, edits or changes_session, topics
+        )
         return node
 
     return register
 
 
 def question(
-    topic: Topic, clauses: tuple[str, ...] = (), no_clauses_because: str | None = None
+    topic: Topic,
+    clauses: tuple[str, ...] = (),
+    is_local: bool | Callable[[Ask, Collection[str]], bool] = False,
+    no_clauses_because: str | None = None,
 ) -> Callable[[Reader], Reader]:
-    """Declare the function that reads a call. `clauses` are those beyond the common ones."""
+    """Declare the function that reads a question. `clauses` are those beyond the common ones.
+
+    It `is_local` in time if only the steps that it mentions matter, so that others can be skipped.
+    """
 
     def register(read: Reader) -> Reader:
-        QUESTION_KINDS[topic.word] = QuestionKind(topic, read, clauses, no_clauses_because)
+        local = is_local if callable(is_local) else lambda ask, words: bool(is_local)
+        QUESTION_KINDS[topic.word] = QuestionKind(topic, read, clauses, local, no_clauses_because)
         FUNCTIONS[topic.word] = topic
         return read
 
@@ -135,15 +121,16 @@ def question(
 
 def clause(
     topic: Topic | str,
-    read: Callable[[Model, Any], Any] = lambda model, argument: True,
+    read: Callable[[Names, Any], Any] = lambda names, argument: True,
     is_common: bool = False,
+    is_local: bool = False,
 ) -> None:
     """Declare a clause: by its word alone if a question's topic explains it.
 
     One that is not common goes only with the questions that list it. One that is named like a
-    field of `Options` sets that field.
+    field of `Options` sets that field. One that `is_local` lets a question skip steps.
     """
     word = topic if isinstance(topic, str) else topic.word
-    CLAUSE_KINDS[word] = ClauseKind(read, is_common)
+    CLAUSE_KINDS[word] = ClauseKind(read, is_common, is_local)
     if isinstance(topic, Topic):
         CLAUSES[word] = topic

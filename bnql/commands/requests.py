@@ -1,22 +1,28 @@
-"""The parts of statements. Every node is immutable and knows its span in the source."""
+"""The parts of requests. They are immutable, and their names are yet to be looked up.
 
+A part that was typed knows its span in the text. One that came from Python is `NOWHERE`.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Set
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from bnql.errors import Error, Span
+from bnql.errors import NOWHERE, Error, Span
+from bnql.model.formula import Applied, Chain, Formula
+from bnql.model.variable import is_missing
 
 LONG_NUMBER = 300  # characters, past which a table's number is yet to be checked for range
 
 
 class Name(NamedTuple):
-    """Of a variable or a state; also a path."""
+    """Of a variable or a state; also a path. From Python, a state may be any value."""
 
-    text: str
-    quoted: bool
-    span: Span
+    text: Any
+    quoted: bool = True
+    span: Span = NOWHERE
 
     def is_word(self, word: str) -> bool:
-        return self.text == word and not self.quoted
+        return not self.quoted and bool(self.text == word)
 
 
 class Stepped(Name):
@@ -33,7 +39,7 @@ class Scaled(NamedTuple):
     span: Span
 
 
-class Run(NamedTuple):
+class StateRange(NamedTuple):
     """The states `1 to 6`."""
 
     first: Name
@@ -41,14 +47,21 @@ class Run(NamedTuple):
     span: Span
 
 
-Declared = Name | Scaled | Run
+Declared = Name | Scaled | StateRange
 
 
 class Star(NamedTuple):
-    span: Span
+    span: Span = NOWHERE
 
 
-class Number(NamedTuple):
+class Given(NamedTuple):
+    """Numbers or rows as Python has them: a list, a dict, an array or a frame."""
+
+    value: Any
+    span: Span = NOWHERE
+
+
+class Numeral(NamedTuple):
     value: Fraction
     text: str
     span: Span
@@ -56,28 +69,22 @@ class Number(NamedTuple):
 
 class Entry(NamedTuple):
     state: Name | None
-    value: "Number | Name | Operations"
+    value: Formula
 
 
-class List(NamedTuple):
+class Listed(NamedTuple):
     entries: tuple[Entry, ...]
     span: Span
 
 
-class Operations(NamedTuple):
-    first: "Expression"
-    rest: tuple[tuple[str, "Expression"], ...]
-    span: Span
-
-
-Cells = List | Number | Name | Operations
+Cells = Listed | Numeral | Name | Chain | Applied | Given
 
 
 class Row(NamedTuple):
     labels: tuple[Name | Star, ...]
     cells: Cells
     span: Span
-    cases: Number | None = None  # what follows `of`
+    cases: Numeral | None = None  # what follows `of`
 
 
 class PlainTable(NamedTuple):
@@ -87,7 +94,10 @@ class PlainTable(NamedTuple):
     span: Span
 
 
-class Cause(NamedTuple):
+Body = tuple[Row, ...] | PlainTable | Given
+
+
+class CauseRow(NamedTuple):
     variable: Name
     state: Name | None
     cells: Cells
@@ -104,17 +114,9 @@ class EachStep(NamedTuple):
     """Rain[0 to 2] = [yes, ?, no]. None stands for the question mark."""
 
     variable: Name
-    states: tuple[Name | None, ...]
+    entries: tuple[Any, ...]
     span: Span
-
-
-def list_needs_range(item: EachStep) -> Error:
-    return Error(
-        "a list of states needs a range of steps",
-        "for any of several states write X in {a, b}, for weights X ~ [1, 4], "
-        "and for a state at each step X[0 to 1] = [a, b]",
-        item.span,
-    )
+    are_weights: bool = False  # whether each is a likelihood, and no state
 
 
 class Member(NamedTuple):
@@ -123,37 +125,38 @@ class Member(NamedTuple):
     span: Span
 
 
-class Threshold(NamedTuple):
+class Inequality(NamedTuple):
     variable: Name
     sign: str
     number: Name
     span: Span
 
 
-class Count(NamedTuple):
+class Counted(NamedTuple):
     word: str
     wanted: int
-    parts: tuple["Event", ...]
+    parts: tuple["Proposition", ...]
     span: Span
 
 
-class Not(NamedTuple):
-    event: "Event"
+class Negated(NamedTuple):
+    event: "Proposition"
     span: Span
+    at_each_step: bool = False  # as X[0 to 9]!=x is, unlike `not`
 
 
-class Junction(NamedTuple):
+class Joined(NamedTuple):
     word: str
-    parts: tuple["Event", ...]
+    parts: tuple["Proposition", ...]
     span: Span
 
 
-Event = Equal | EachStep | Member | Threshold | Count | Not | Junction | Name
+Proposition = Equal | EachStep | Member | Inequality | Counted | Negated | Joined | Name
 
 
-class Likelihood(NamedTuple):
+class Weighted(NamedTuple):
     variable: Name
-    weights: List
+    weights: Listed | Given
     span: Span
 
 
@@ -164,41 +167,80 @@ class Do(NamedTuple):
 
 class Group(NamedTuple):
     variables: tuple[Name, ...]
-    span: Span
+    span: Span = NOWHERE
 
 
-Item = Event | Star | Likelihood | Do | Group
+class Keywords(NamedTuple):
+    """Findings as Python gives them, each kind in a dict by variable."""
+
+    evidence: Any = None
+    likelihood: Any = None
+    do: Any = None
+    span: Span = NOWHERE
+
+    def items(self) -> Iterator["Item"]:
+        for name, state in _pairs(self.do):
+            yield Do((_about(name, state),), NOWHERE)
+        for name, state in _pairs(self.evidence):
+            yield _about(name, state)
+        for name, weights in _pairs(self.likelihood):
+            each = _each(weights)
+            if each and any(isinstance(one, Iterable) or is_missing(one) for one in each):
+                yield EachStep(name, each, NOWHERE, are_weights=True)
+            else:
+                yield Weighted(name, Given(weights), NOWHERE)
 
 
-class Call(NamedTuple):
-    function: str
+def _pairs(findings: Any) -> list[tuple[Name, Any]]:
+    if findings is not None and not hasattr(findings, "items"):
+        raise Error("findings are given as a dict by variable", 'for example: {"Rain": "yes"}')
+    return [] if findings is None else [(Name(name), value) for name, value in findings.items()]
+
+
+def _each(value: Any) -> tuple[Any, ...] | None:
+    is_single = isinstance(value, str | Set | Mapping) or not isinstance(value, Iterable)
+    return None if is_single else tuple(value)
+
+
+def _about(name: Name, value: Any) -> Proposition:
+    if isinstance(value, Set):
+        return Member(name, tuple(map(Name, value)), NOWHERE)
+    if (each := _each(value)) is not None:
+        return EachStep(name, tuple(map(Name, each)), NOWHERE)
+    return Equal(name, Name(value), NOWHERE)
+
+
+Item = Proposition | Star | Weighted | Do | Group | Keywords
+
+
+class Ask(NamedTuple):
+    """One question, with the items left and right of its bar."""
+
+    kind: str
     left: tuple[Item, ...]
     right: tuple[Item, ...]
-    span: Span
-
-
-class Logarithm(NamedTuple):
-    function: str
-    argument: "Expression"
-    span: Span
+    span: Span = NOWHERE
 
 
 class Named(NamedTuple):
     """A named question where it is used, with what it stands for. Only `span` is in this source."""
 
     text: str
-    expression: "Expression"
+    expression: Formula
     clauses: tuple["Clause", ...]
     span: Span
 
 
-Expression = Number | Name | Call | Operations | Logarithm | Named
+def failure_of(name: str, span: Span, error: Error) -> Error:
+    """Move an error in a named question's own text to where the name is used."""
+    error.message, error.span, error.source = f"in {name}: {error.message}", span, None
+    return error
 
 
 class Clause(NamedTuple):
     word: str
     argument: Any  # the node that follows the word, or a tuple of names, or None
-    span: Span
+    span: Span = NOWHERE
 
 
 # What the parser has for one rule: nodes, tuples of them, tokens, and None for what is left out.

@@ -7,6 +7,8 @@ from decimal import Decimal
 from itertools import pairwise
 
 from bnql.commands import requests
+from bnql.commands.arrays import states_given
+from bnql.commands.requests import Given
 from bnql.errors import Error
 from bnql.model.network import Model
 from bnql.model.scale import Intervals, Scale, Values, spelled_number
@@ -25,7 +27,7 @@ def is_interval(word: requests.Name) -> bool:
     return ".." in word.text and not word.quoted
 
 
-def number(word: requests.Name, hint: str = "write a number such as 10 or -2.5") -> float:
+def spelled_value(word: requests.Name, hint: str = "write a number such as 10 or -2.5") -> float:
     digits = word.text.removesuffix("%")
     if word.quoted or not digits.lstrip("+-.")[:1].isdigit() or is_interval(word):
         raise Error(f"a number is needed here, not {spell_name(word.text)}", hint, word.span)
@@ -36,9 +38,11 @@ def number(word: requests.Name, hint: str = "write a number such as 10 or -2.5")
 
 
 def states_and_scale(
-    declared: Sequence[requests.Declared] | None, model: Model, variables: int
+    declared: tuple[requests.Declared, ...] | Given | None, model: Model, variables: int
 ) -> tuple[list[str], Scale | None]:
     """For so many variables that are to join the model."""
+    if isinstance(declared, Given):
+        return states_given(*declared.value)
     if not declared:
         return ["0", "1"], None
     if all(isinstance(one, requests.Name) and not is_interval(one) for one in declared):
@@ -50,7 +54,7 @@ def states_and_scale(
         return states, _intervals(words)
     if any(isinstance(one, requests.Scaled) for one in declared):
         hint = "give every state a value, as in {low: 10, high: 50}"
-        return states, Values([number(word, hint) for word in words])
+        return states, Values([spelled_value(word, hint) for word in words])
     return states, None
 
 
@@ -64,7 +68,7 @@ def _pairs(one: requests.Declared) -> list[tuple[requests.Name, requests.Name]]:
     return list(zip(states, states))
 
 
-def _run(one: requests.Run) -> range:
+def _run(one: requests.StateRange) -> range:
     for end in (one.first, one.last):
         if end.quoted or not _WHOLE.fullmatch(end.text):
             raise Error(
@@ -80,7 +84,10 @@ def _run(one: requests.Run) -> range:
 def _require_room(declared: Sequence[requests.Declared], model: Model, variables: int) -> None:
     count, hint = 0, "use intervals, as in {0..1000, 1000..}"
     for one in declared:
-        if isinstance(one, requests.Run) and (count := count + len(_run(one))) > MOST_IN_RUNS:
+        if (
+            isinstance(one, requests.StateRange)
+            and (count := count + len(_run(one))) > MOST_IN_RUNS
+        ):
             message = f"this would make {count:,} states; the limit is {MOST_IN_RUNS:,}"
             raise Error(message, hint, one.span)
     if (made := count * variables) > _FEW:
@@ -92,11 +99,11 @@ def _require_room(declared: Sequence[requests.Declared], model: Model, variables
 
 def _ends(word: requests.Name) -> Ends:
     if not is_interval(word):
-        point = number(word, "give every state an interval, as in {young: 0..40, old: 40..}")
+        point = spelled_value(word, "give every state an interval, as in {young: 0..40, old: 40..}")
         return point, point
     lower, _, upper = word.text.partition("..")
-    low = number(word._replace(text=lower)) if lower else -math.inf
-    high = number(word._replace(text=upper)) if upper else math.inf
+    low = spelled_value(word._replace(text=lower)) if lower else -math.inf
+    high = spelled_value(word._replace(text=upper)) if upper else math.inf
     if low > high:
         raise Error("an interval has its lower end first", f"write {upper}..{lower}", word.span)
     return low, high

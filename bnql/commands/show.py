@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from bnql.answers.answer import Answer
-from bnql.commands import names
-from bnql.commands.registry import Context, Topic, statement
+from bnql.commands.context import Context
+from bnql.commands.registry import Topic, statement
 from bnql.commands.requests import Name
 from bnql.errors import Span
 from bnql.model import parameters
@@ -19,11 +19,11 @@ class Show(NamedTuple):
         from bnql.commands import summaries
 
         if self.variable is None:
-            return summaries.model_summary(context.workspace)
+            return summaries.model_summary(context.view)
         if utility := context.model.utilities.get(self.variable.text):
             return summaries.utility_summary(utility)
         if parameters.is_meant(context.model, self.variable.text):
             return summaries.parameter_summary(context.model, self.variable.text)
         return summaries.variable_summary(
-            context.model, names.variable(context.model, self.variable)
+            context.model, context.names("whole").variable(self.variable)
         )

@@ -9,14 +9,13 @@ from bnql.answers.summaries import (
     UtilitySummary,
     VariableSummary,
 )
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model import parameters
 from bnql.model.description import Description
+from bnql.model.listing import declared
 from bnql.model.network import Model
-from bnql.model.nodes.table import Cpt
 from bnql.model.nodes.utility import Utility
-from bnql.model.time.steps import NOW, Timed
-from bnql.model.time.timeline import declared
+from bnql.model.time.steps import NOW
 from bnql.model.variable import Variable
 
 
@@ -27,12 +26,12 @@ def _outline(model: Model, variable: Variable) -> Outline:
     return Outline(variable, parents, kind, is_incomplete, description)
 
 
-def model_summary(workspace: Workspace) -> ModelSummary:
-    model = workspace.model
+def model_summary(view: View) -> ModelSummary:
+    model = view.model
     return ModelSummary(
         [_outline(model, variable) for variable in declared(model)],
         [factor.variables for factor in model.factors],
-        tuple(map(str, workspace.observations)),
+        tuple(map(str, view.observations)),
         parameters.with_values(model),
         parameters.named_questions(model),
         model.decisions,
@@ -55,14 +54,14 @@ def utility_summary(utility: Utility) -> UtilitySummary:
 
 
 def variable_summary(model: Model, variable: Variable) -> VariableSummary:
-    if isinstance(variable, Timed) and variable.lag:
+    if variable.lag:
         variable = model.by_name[f"{variable.base}{NOW}"]
     table = model.tables[variable.index]
     shown: Rows | str | None
     known = None
-    if isinstance(table, Cpt):
+    if table and table.rows is not None:
         columns = [variable.spell(position) for position in range(variable.size)]
-        values = table.exact_rows() if table.is_subnormal else table.rows
+        values = table.own_rows(table.is_subnormal)
         shown = Rows(table.parents, columns, values, table.impossible, table.cases)
     elif variable.index in model.decision_indices:
         shown, known = None, model.known(variable)

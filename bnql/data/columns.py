@@ -18,7 +18,7 @@ from bnql.model.variable import Variable
 from bnql.spelling import listing, plural, quote
 
 
-class Request(NamedTuple):
+class Wanted(NamedTuple):
     """What a statement wants from a table."""
 
     model: Model
@@ -41,7 +41,7 @@ def _with_numbers(coder: Coder, points_in_doubt: bool) -> Coder:
 
 class Roles:
     def __init__(
-        self, header: Sequence[str], request: Request, points_in_doubt: bool = False
+        self, header: Sequence[str], request: Wanted, points_in_doubt: bool = False
     ) -> None:
         self._points_in_doubt = points_in_doubt
         coders = match_columns(header, request.model, request.tell)

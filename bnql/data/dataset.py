@@ -10,7 +10,7 @@ import numpy as np
 from bnql.data import weights
 from bnql.data.cells import Matcher, plain_text, variable_named
 from bnql.data.cleaning import has_value
-from bnql.data.columns import Request, Roles
+from bnql.data.columns import Roles, Wanted
 from bnql.data.discovery import States, Survey, Unusable, discover
 from bnql.data.encoded import distinct, values_of
 from bnql.data.grouping import groups_of
@@ -205,7 +205,7 @@ def _weights(
 def _coded(table: WholeTable, places: dict[str, int], model: Model, tell: Tell) -> dict[str, Array]:
     if not places:
         return {}
-    roles, at = Roles(list(places), Request(model, tell), table.points_in_doubt), [*places.values()]
+    roles, at = Roles(list(places), Wanted(model, tell), table.points_in_doubt), [*places.values()]
     cases = roles.cases(lambda one: table.column(at[one]), table.length, table.name_row)
     return {model.variables[index].name: codes for index, codes in cases.columns.items()}
 

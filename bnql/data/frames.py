@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bnql.data.columns import Request, Roles
+from bnql.data.columns import Roles, Wanted
 from bnql.data.encoded import Categories, by_identity, values_of
 from bnql.errors import Error
 from bnql.model.cases import BLANK, SEQUENCE, STEP, Cases
@@ -33,7 +33,7 @@ def columns_of_frame(rows: Any) -> tuple[list[str], Callable[[int], Any], int]:
     return list(map(str, names)), cache(lambda at: _cells(column(names[at]))), count
 
 
-def cases_of_frame(rows: Any, request: Request) -> Cases:
+def cases_of_frame(rows: Any, request: Wanted) -> Cases:
     header, column, count = columns_of_frame(rows)
     roles = Roles(header, request)
     cases = roles.cases(column, count, frame_row)
@@ -43,7 +43,7 @@ def cases_of_frame(rows: Any, request: Request) -> Cases:
     return cases
 
 
-def _warn_of_lost_states(cases: Cases, request: Request) -> None:
+def _warn_of_lost_states(cases: Cases, request: Wanted) -> None:
     for index, codes in cases.columns.items():
         if index in (SEQUENCE, STEP):
             continue

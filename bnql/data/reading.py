@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
-from bnql.data.columns import Request, Roles
+from bnql.data.columns import Roles, Wanted
 from bnql.data.parquet_table import ParquetTable
 from bnql.data.text_table import TextTable
 from bnql.engine.arrays import Array
@@ -52,7 +52,7 @@ def file_errors(path: Path) -> Iterator[None]:
 
 
 class TableFile:
-    def __init__(self, path: Path, request: Request, keeps_tabs: bool = False) -> None:
+    def __init__(self, path: Path, request: Wanted, keeps_tabs: bool = False) -> None:
         self.path = path
         self.empty_rows = 0  # so far, at the end, and taken for cases
         with file_errors(self.path):

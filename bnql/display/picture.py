@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from bnql.errors import Error
 from bnql.model.description import Description
+from bnql.model.listing import node_variables
 from bnql.model.network import Model
 from bnql.model.nodes.utility import Utility
-from bnql.model.time.node_names import node_variables
 from bnql.model.time.steps import NOW, Timed
 from bnql.model.time.timeline import step_of
 from bnql.model.variable import Variable

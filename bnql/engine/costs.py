@@ -49,7 +49,6 @@ class Costs:
     wide_operation: float = 25.0
     simplify_table: float = 100_000.0
     wander: float = 1.5  # reading one entry in a search by annealing
-    beam: float = 100.0  # one path of a beam search, for each step
     part: float = 2500.0  # writing down one step of a plan of mini-buckets
     shift: float = 40_000.0  # updating one part's shift, or one table's share of a mean field
 

@@ -10,14 +10,14 @@ from bnql.errors import Error, Span
 from bnql.formats.scales import scale_of, spelled_intervals
 from bnql.model.description import Description
 from bnql.model.entries import ROW_TOLERANCE, Entries, entries_of, normalise_exactly
+from bnql.model.listing import without_numbers
 from bnql.model.network import Model
-from bnql.model.nodes.node import Node
+from bnql.model.nodes.node import Node, Unfilled
 from bnql.model.nodes.table import Cpt
 from bnql.model.potential import as_typed
 from bnql.model.rows import Pattern, RowError, cover, require_table_size
 from bnql.model.scale import Scale
 from bnql.model.subnormal import FULL_PRECISION
-from bnql.model.time.node_names import without_numbers
 from bnql.model.time.steps import NOW, Timed, When
 from bnql.model.variable import Variable, combinations
 from bnql.spelling import listing, plural, spell_name
@@ -200,7 +200,7 @@ class Assembly:
             self.warnings.append((table.warning, span))
 
     def add_structure(self, child: Variable, parents: Sequence[Variable], span: Span) -> None:
-        self.add(lambda: Node(child, parents), span)
+        self.add(lambda: Unfilled(child, parents), span)
 
     def add_flat(
         self,
@@ -216,7 +216,7 @@ class Assembly:
 
         def make() -> Node:
             if not numbers.size:
-                return Node(child, parents)
+                return Unfilled(child, parents)
             require_table_size([*parents, child])
             require_count(child, numbers.size, combinations(parents) * child.size, span)
             rows = numbers.reshape(child.size, -1).T if child_slowest else numbers
@@ -308,11 +308,37 @@ class Assembly:
                 "structure is read; `cpt` or `fit` can add them"
             )
             self.warnings.insert(0, (warning, self.declared_at(unfilled[0])))
-        if self.utilities or model.decision_indices:
-            from bnql.formats.decisions import finish
-
-            finish(self)
+        self._finish_decisions()
         return model
+
+    def _finish_decisions(self) -> None:
+        model = self.model
+        for name, span in self.utilities.items():
+            if name not in model.utilities:
+                hint = "the file may have been cut short"
+                raise Error(f"{spell_name(name)} has no table", hint, span)
+        tables = dict(model.utilities)
+        model.remove_utilities(list(tables))  # to put them back in the order of their declarations
+        for name in self.utilities:
+            said = self.utility_descriptions.get(name, Description())
+            model.set_utility(tables[name].altered(description=said))
+        self._tell_of_memory()
+
+    def _tell_of_memory(self) -> None:
+        model, learned, remembering = self.model, set[int](), []
+        for decision in model.decisions:
+            learned.update(parents := model.parents[decision.index])
+            if len(learned) > len(parents):
+                remembering.append(decision)
+            learned.add(decision.index)
+        if remembering:
+            first, *others = remembering
+            arcs = set(model.parents[first.index])
+            added = listing(str(one) for one in model.known(first) if one.index not in arcs)
+            warning = f"no forgetting is assumed, so beyond its arcs {first} also knows {added}"
+            if others:
+                warning += f"; likewise for {listing(map(str, others))}"
+            self.warnings.insert(0, (warning, self.declared_at(first)))
 
 
 def without_noise(numbers: Array) -> Array:
@@ -327,7 +353,7 @@ def table_of(child: Variable, parents: Sequence[Variable], written: Entries) -> 
     except RowError:  # looking only now keeps ordinary tables quick
         rows = without_noise(written.floats)
     if not rows.any() or (rows == -1).all():
-        return Node(child, parents)
+        return Unfilled(child, parents)
     empty = np.asarray(~rows.any(axis=1))
     return Cpt(child, parents, written._replace(floats=rows), impossible=empty)
 

@@ -8,14 +8,13 @@ import numpy as np
 from bnql.engine.arrays import Array
 from bnql.errors import Error, Span
 from bnql.formats.assembly import Assembly, require_count
-from bnql.model.description import Description
 from bnql.model.entries import Entries
 from bnql.model.nodes.decision import Decision
 from bnql.model.nodes.utility import Utility
 from bnql.model.potential import as_typed
 from bnql.model.rows import require_table_size
 from bnql.model.variable import Variable, combinations
-from bnql.spelling import listing, spell_name
+from bnql.spelling import spell_name
 
 # A utility's own property, naming the number that stands for `impossible` in its table.
 FORBIDDEN = "BNQL_impossible"
@@ -62,34 +61,3 @@ def _weighted(utility: Utility, weight: Fraction) -> Entries:
     if ((floats == 0) & (fractions != 0)).any():
         raise Error(f"with its weight, {utility} is too small for a float")
     return Entries(floats, None if (as_typed(floats) == fractions).all() else fractions)
-
-
-def finish(assembly: Assembly) -> None:
-    model = assembly.model
-    for name, span in assembly.utilities.items():
-        if name not in model.utilities:
-            hint = "the file may have been cut short"
-            raise Error(f"{spell_name(name)} has no table", hint, span)
-    tables = dict(model.utilities)
-    model.remove_utilities(list(tables))  # to put them back in the order of their declarations
-    for name in assembly.utilities:
-        said = assembly.utility_descriptions.get(name, Description())
-        model.set_utility(tables[name].altered(description=said))
-    _tell_of_memory(assembly)
-
-
-def _tell_of_memory(assembly: Assembly) -> None:
-    model, learned, remembering = assembly.model, set[int](), []
-    for decision in model.decisions:
-        learned.update(parents := model.parents[decision.index])
-        if len(learned) > len(parents):
-            remembering.append(decision)
-        learned.add(decision.index)
-    if remembering:
-        first, *others = remembering
-        arcs = set(model.parents[first.index])
-        added = listing(str(one) for one in model.known(first) if one.index not in arcs)
-        warning = f"no forgetting is assumed, so beyond its arcs {first} also knows {added}"
-        if others:
-            warning += f"; likewise for {listing(map(str, others))}"
-        assembly.warnings.insert(0, (warning, assembly.declared_at(first)))

@@ -15,13 +15,12 @@ from bnql.formats import files
 from bnql.formats.scales import is_in_names
 from bnql.model.declaring import listed
 from bnql.model.description import Description
+from bnql.model.listing import node_variables, without_numbers
 from bnql.model.network import Model
 from bnql.model.nodes.decision import Decision
 from bnql.model.nodes.node import Node
-from bnql.model.nodes.table import Cpt
 from bnql.model.parameters import named_questions, with_values
 from bnql.model.subnormal import subnormal_entries
-from bnql.model.time.node_names import base_name, node_variables, without_numbers
 from bnql.model.variable import Variable, combinations
 from bnql.spelling import listing, quote, spell_bytes, spell_count
 
@@ -138,7 +137,7 @@ class Export:
         """Each name, and if it is a state's, that state's variable."""
         for variable in node_variables(self.model):
             if variables:
-                yield base_name(variable), None
+                yield variable.base, None
             if states:
                 yield from ((state, variable) for state in variable.states)
         if variables:
@@ -315,7 +314,7 @@ class Export:
             yield from (separator.join(map(repr, row)) for row in listed(block))
 
     def blocks(self, table: Node) -> Iterator[Array]:
-        if not isinstance(table, Cpt):
+        if table.rows is None:
             for rows, is_subnormal in self._inference.expanded(table):
                 if is_subnormal:
                     raise self._is_subnormal(table)

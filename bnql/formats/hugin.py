@@ -241,7 +241,7 @@ def write(export: Export) -> Iterator[str]:
             yield f'  {FORBIDDEN} = "{utility.forbidden!r}";\n'
         yield "}\n"
     for table in tables:
-        rows = None if table.kind == "decision" else export.rows(table)
+        rows = None if table.is_decision else export.rows(table)
         yield from _potential(table.child.name, table.parents, table.parents, rows)
     for name, parents, numbers, *_ in utilities:
         width = combinations(parents[-1:])

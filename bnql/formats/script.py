@@ -5,9 +5,8 @@ from itertools import groupby
 
 from bnql.formats.export import Export
 from bnql.model import origins
+from bnql.model.listing import declared, node_variables
 from bnql.model.parameters import declaration, in_order
-from bnql.model.time.steps import Timed
-from bnql.model.time.timeline import declared
 from bnql.spelling import quote, spell_name, spell_number
 
 _NAMES_PER_LINE = 6
@@ -20,7 +19,7 @@ def write(export: Export) -> Iterator[str]:
         yield f"{declaration(model, name)}\n"
     yield "\n" * bool(model.parameters)
     # Decisions are among these, so that all keep their places. A `decision` line follows for each.
-    variables = [one for one in model.variables if not isinstance(one, Timed) or one.lag == 0]
+    variables = node_variables(model)
     for _, group in groupby(variables, lambda variable: (variable.states, variable.scale)):
         alike = list(group)
         names, states = list(map(str, alike)), alike[0].declared_states()

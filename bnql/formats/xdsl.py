@@ -16,10 +16,10 @@ from bnql.formats.xdsl_plate import CHANCE_KINDS, Plate, spell_role
 from bnql.formats.xml_tree import Element
 from bnql.model.entries import require_weights
 from bnql.model.events import Is
+from bnql.model.listing import node_variables, without_numbers
 from bnql.model.nodes.gate import Cause, NoisyMax
 from bnql.model.nodes.node import Node
 from bnql.model.scale import Intervals
-from bnql.model.time.node_names import base_name, node_variables, without_numbers
 from bnql.model.variable import Variable
 from bnql.spelling import listing
 
@@ -176,7 +176,7 @@ def write(export: Export) -> Iterator[str]:
 
 def _check_variables(export: Export) -> None:
     variables = node_variables(export.model)
-    if names := listing(base_name(one) for one in variables if one.size == 1):
+    if names := listing(one.base for one in variables if one.size == 1):
         raise Error(
             f".xdsl cannot hold a variable with only one state ({names}): GeNIe needs two",
             "give it a second state or remove it, or save as .bnql or .bifxml",
@@ -234,14 +234,14 @@ def _node(
 ) -> Iterator[str]:
     table, parents = laid
     child = table.child
-    tag = "noisymax" if is_gate else "decision" if table.kind == "decision" else "cpt"
-    yield f'  <{tag} id="{escape(base_name(child))}"{attributes}>\n'
+    tag = "noisymax" if is_gate else "decision" if table.is_decision else "cpt"
+    yield f'  <{tag} id="{escape(child.base)}"{attributes}>\n'
     if not is_later:
         yield from _states(child)
         if child.scale and _is_held(child):
             kind = "intervals" if isinstance(child.scale, Intervals) else "pointvalues"
             yield f"    <{kind}>{spell_scale(child.scale, 'inf')}</{kind}>\n"
-    parts = {"parents": " ".join(base_name(one) for one in parents if is_earlier(one) == is_later)}
+    parts = {"parents": " ".join(one.base for one in parents if is_earlier(one) == is_later)}
     if is_gate:
         parts |= _noisy_max(table, parents) or {}
     yield from (f"    <{key}>{escape(text)}</{key}>\n" for key, text in parts.items() if text)

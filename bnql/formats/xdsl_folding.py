@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ from bnql.model.declaring import listed
 from bnql.model.network import Model
 from bnql.model.nodes.node import Node
 from bnql.model.rows import require_table_size
-from bnql.model.time.node_names import base_name
 from bnql.model.time.steps import Timed, When
 from bnql.model.time.timeline import Timeline
 from bnql.model.variable import Variable, shape_of
@@ -75,7 +75,9 @@ class Folding:
                 self.first[variable.name] = tables[variable.name]
             elif variable.lag == 0:
                 self._lay(timeline, variable)
-        graph = {name: list(map(base_name, one.parents)) for name, one in self.first.items()}
+        graph = {
+            name: list(map(attrgetter("base"), one.parents)) for name, one in self.first.items()
+        }
         places = {name: at for at, name in enumerate(graph)}
         if any(places[one] > places[name] for name in graph for one in graph[name]):
             self.first = {name: self.first[name] for name in _parents_first(graph)}
@@ -100,7 +102,7 @@ class Folding:
                             "they can see only one step, the last",
                         )
                     self.slices = (parent.step or 0) + 1
-                if base_name(parent) in self.roles:
+                if parent.base in self.roles:
                     self.roles[name] = TERMINAL
 
     def _find_anchors(self, timeline: Timeline, outside: dict[str, Sequence[Variable]]) -> None:
@@ -109,19 +111,19 @@ class Folding:
             lasting.update(timeline.require_node(base, 1).parents)
         for table in timeline.numbered.values():
             for parent in set(table.parents) - lasting:
-                self.roles.setdefault(base_name(parent), ANCHOR)
+                self.roles.setdefault(parent.base, ANCHOR)
 
     def _lay(self, timeline: Timeline, variable: Timed) -> None:
         base = variable.base
         first, later = timeline.require_node(base, 0), timeline.require_node(base, 1)
         for parent in (*first.parents, *later.parents):
-            if self.roles.get(base_name(parent)) == TERMINAL:
+            if self.roles.get(parent.base) == TERMINAL:
                 raise _refusal(f"{parent} as a parent of {variable}", "it depends on a step itself")
         if first is later:
             self.first[base] = Laid(first, first.parents)
             return
-        at_first = {base_name(one): one for one in first.parents}
-        now = {base_name(one): one for one in later.parents if not is_earlier(one)}
+        at_first = {one.base: one for one in first.parents}
+        now = {one.base: one for one in later.parents if not is_earlier(one)}
         ordinary = at_first | {name: one for name, one in now.items() if name not in at_first}
         # GeNIe keeps a second table only for a node with a temporal arc.
         earlier: list[Variable] = list(filter(is_earlier, later.parents))

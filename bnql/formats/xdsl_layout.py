@@ -11,7 +11,6 @@ from bnql.formats.export import Export
 from bnql.formats.xml_tree import Element
 from bnql.model.description import Description
 from bnql.model.network import Model
-from bnql.model.time.node_names import base_name
 from bnql.model.time.steps import Timed
 from bnql.spelling import printable, spell_name
 
@@ -131,7 +130,7 @@ def write(export: Export, title: str) -> Iterator[str]:
         yield f"    <plate {_attributes(_MARGINS)}>{corners}</plate>\n"
     for name, (label, note, _) in export.descriptions.items():
         corners = " ".join(map(str, boxes[name]))
-        name = base_name(model.by_name[name]) if name in model.by_name else name
+        name = model.by_name[name].base if name in model.by_name else name
         yield f'    <node id="{escape(name)}">\n'
         yield f"      <name>{_text(label or name, name, export)}</name>\n"
         for tag, style in _STYLE.items():

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
 from html import escape
+from operator import attrgetter
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from bnql.formats.scanner import number
 from bnql.formats.xdsl_plate import TERMINAL, Plate, spell_role
 from bnql.formats.xml_tree import Element
 from bnql.model.potential import as_typed
-from bnql.model.time.node_names import base_name
 from bnql.spelling import plural, spell_name
 
 KINDS = ("utility", "mau", "maux")
@@ -88,7 +88,7 @@ def write(export: Export, roles: Mapping[str, str]) -> Iterator[str]:
     for name, parents, numbers, forbidden, _ in utilities:
         yield f'  <utility id="{escape(name)}"{spell_role(roles.get(name))}>\n'
         if parents:
-            yield f"    <parents>{escape(' '.join(map(base_name, parents)))}</parents>\n"
+            yield f"    <parents>{escape(' '.join(map(attrgetter('base'), parents)))}</parents>\n"
         yield f"    <utilities>{' '.join(map(repr, numbers))}</utilities>\n"
         if forbidden is not None:
             yield f'    <property id="{FORBIDDEN}">{forbidden!r}</property>\n'

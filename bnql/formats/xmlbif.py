@@ -126,7 +126,7 @@ def write(export: Export) -> Iterator[str]:
             yield _element("PROPERTY", f"{FORBIDDEN} = {utility.forbidden!r}")
         yield "</VARIABLE>\n"
     for table in tables:
-        numbers = None if table.kind == "decision" else export.run_of_numbers(table)
+        numbers = None if table.is_decision else export.run_of_numbers(table)
         yield from _definition(table.child.name, table.parents, numbers)
     for utility in utilities:
         yield from _definition(

@@ -7,8 +7,7 @@ import narwhals
 import numpy as np
 import pyarrow as pa
 
-from bnql.api.base import warn
-from bnql.api.learning import Arcs
+from bnql.commands.arguments import Arcs, NameList
 from bnql.data.binning import Binner
 from bnql.data.cells import UNKNOWN, Coder, plain_text
 from bnql.data.encoded import codes_of
@@ -16,12 +15,11 @@ from bnql.data.frames import columns_of_frame
 from bnql.engine.arrays import Array
 from bnql.engine.isolation import isolated
 from bnql.errors import Error
-from bnql.fronts.arguments import Names
 from bnql.learning.structure import Method
 from bnql.model.cases import BLANK, Cases
 from bnql.model.variable import Variable, is_missing
 from bnql.questions.prediction import Predictor
-from bnql.session import Session
+from bnql.session import Session, warn
 from bnql.spelling import listing, spell_name
 
 try:
@@ -50,7 +48,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         method: Method | None = None,
         bins: int | None = None,
-        ignore: Names | None = None,
+        ignore: NameList | None = None,
         require: Arcs | None = None,
         forbid: Arcs | None = None,
         max_parents: int | None = None,
@@ -116,15 +114,15 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         X = _checked(X, self)
         validate_data(self, X, reset=False, skip_check_array=True)
-        workspace = self.session_.workspace
+        view = self.session_.workspace.view
         names, cells, count = columns_of_frame(dict(zip(self._feature_names(), _columns(X))))
         evidence = {
             variable.index: _codes(variable, cells(at))
             for at, name in enumerate(names)
-            if (variable := workspace.model.by_name.get(name))
+            if (variable := view.model.by_name.get(name))
         }
-        target = workspace.model.variable(self.target_)
-        predictor = Predictor(workspace, [target], workspace.limits.allowance())
+        target = view.model.variable(self.target_)
+        predictor = Predictor(view, [target], view.limits.allowance())
         return predictor(Cases(evidence, count))[0]
 
     def predict_log_proba(self, X: Any) -> Array:

@@ -15,6 +15,9 @@ from typing import NoReturn
 
 from bnql import __version__
 from bnql.answers.answer import Answer
+from bnql.commands.context import Context
+from bnql.commands.files.scripts import load_file, run_script
+from bnql.commands.workspace import Workspace
 from bnql.display.progress import progress_bar
 from bnql.engine.costs import COMPILED
 from bnql.engine.deadline import time_limit
@@ -26,8 +29,7 @@ from bnql.formats.networks import is_network
 from bnql.fronts.competition import TASKS, solution
 from bnql.fronts.terminal import FORMATS, Printer, is_terminal, set_encoding
 from bnql.inference.limits import DEFAULT_MAX_COST, Limits, parse_cost, parse_memory, parse_seconds
-from bnql.inference.workspace import Workspace
-from bnql.language.evaluator import Evaluator
+from bnql.language.parser import parse
 from bnql.model.network import Model
 from bnql.spelling import printable
 
@@ -127,46 +129,46 @@ class _EvidenceFile:
                 self.observe()
 
 
-def _answers(evaluator: Evaluator, options: argparse.Namespace) -> Iterator[Answer]:
-    workspace = evaluator.workspace
+def _answers(context: Context, options: argparse.Namespace) -> Iterator[Answer]:
+    workspace = context.workspace
     evidence = _EvidenceFile(as_path(options.evidence), workspace) if options.evidence else None
-    evaluator.before_asking = evidence.offer if evidence else None
+    context.before_asking = evidence.offer if evidence else None
     for path in map(as_path, options.files):
         if extension(path) == ".evid":
             raise Error(f"{path.name} holds evidence, not a model", "put --evidence before it")
         if is_network(path):
-            yield from evaluator.load(path)
+            yield from load_file(context, path)
             continue
         if evidence:
             evidence.offer(is_needed=False)  # so that the script's own findings are the newer
-        yield from evaluator.run_script(path)
-    evaluator.before_asking = None
+        yield from run_script(context, path)
+    context.before_asking = None
     if evidence:
-        workspace.step(evidence.observe)
+        workspace.journal.step(evidence.observe)
     for text in options.texts:
-        yield from evaluator.run(source_of(text, "-e"))
+        yield from context.run(source_of(text, "-e"))
 
 
 def _run(options: argparse.Namespace, printer: Printer, runtime: Runtime) -> int:
     runtime.progress = progress_bar if is_terminal(sys.stderr) else no_progress
     limits = Limits(options.memory, options.max_cost, runtime, time_limit=options.time_limit)
-    evaluator = Evaluator(Workspace(limits), printer.tell)
+    context = Context(Workspace(limits), printer.tell, parse)
     asks = options.texts or options.uai
     only_models = not asks and all(is_network(as_path(one)) for one in options.files)
     reads_input = (options.interactive or only_models) and sys.stdin is not None
     prompts = reads_input and is_terminal(sys.stdin)
     try:
-        for answer in _answers(evaluator, options):
+        for answer in _answers(context, options):
             printer.answer(answer)
         if options.uai:
             with time_limit(limits.time_limit):
                 query = options.query and as_path(options.query)
                 solved = solution(
-                    evaluator.workspace, options.uai, query, options.approximate, printer.tell
+                    context.view, options.uai, query, options.approximate, printer.tell
                 )
             print(solved, flush=True)
         if reads_input and not prompts:
-            for answer in evaluator.run(read_stream(sys.stdin.buffer, "<stdin>")):
+            for answer in context.run(read_stream(sys.stdin.buffer, "<stdin>")):
                 printer.answer(answer)
     except Error as error:
         printer.error(error)
@@ -175,7 +177,7 @@ def _run(options: argparse.Namespace, printer: Printer, runtime: Runtime) -> int
     if prompts:
         from bnql.fronts.prompt import run_prompt
 
-        run_prompt(evaluator, printer)
+        run_prompt(context, printer)
     return 0
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from bnql.errors import Tell
 from bnql.inference.clash import impossible
 from bnql.inference.goal import Options
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.questions.marginals import EachPosterior
 from bnql.questions.most_probable import MostProbable
 from bnql.questions.partition import Partition
@@ -18,7 +18,7 @@ _DIGITS = 12
 
 
 def solution(
-    workspace: Workspace,
+    view: View,
     task: str,
     query: Path | None = None,
     approximate: bool = False,
@@ -26,8 +26,8 @@ def solution(
 ) -> str:
     from bnql.formats.uai import read_query
 
-    solver, evidence, variables = workspace.solver, workspace.evidence(), workspace.model.variables
-    targets = read_query(workspace.model, query) if query else None
+    solver, evidence, variables = view.solver, view.evidence(), view.model.variables
+    targets = read_query(view.model, query) if query else None
     question: Question[Any] = MostProbable(targets, evidence, Options())
     if task in ("PR", "MAR"):
         question = (
@@ -36,9 +36,9 @@ def solution(
             else EachPosterior(None, evidence, Options())
         )
     if approximate:
-        from bnql.questions.wrapping import wrapped
+        from bnql.questions.modifiers.approximate.question import Approximate
 
-        question = wrapped(question, approximate)
+        question = Approximate(question)
     words: list[object] = [len(targets or variables)]
     if isinstance(question, MostProbable):  # its probability, a second pass, is not wanted
         _, states = question.best(solver, question.jobs(solver)[0])
@@ -58,7 +58,7 @@ def solution(
                     *(rounded(one, _DIGITS) for one in table.values.tolist()),
                 ]
             return f"{task}\n{' '.join(map(str, words))}"
-        named = map(workspace.model.variable, answer.states)
+        named = map(view.model.variable, answer.states)
         states = {
             one.index: one.positions[answer.states[one.name]] for one in named
         } | evidence.fixed

@@ -16,16 +16,16 @@ from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.styles import Style
 
 from bnql import __version__
+from bnql.commands.context import Context
+from bnql.commands.workspace import Workspace
 from bnql.errors import Error, out_of_memory
 from bnql.formats.files import source_of
 from bnql.fronts.terminal import Printer
-from bnql.inference.workspace import Workspace
 from bnql.language.completion import suggestions
-from bnql.language.evaluator import Evaluator
 from bnql.language.highlight import BnqlLexer
 from bnql.language.parser import parse
 from bnql.language.syntax_errors import Unfinished
-from bnql.model.time.timeline import declared
+from bnql.model.listing import declared
 from bnql.spelling import plural
 
 # The terminal's own colours, which suit its background.
@@ -125,7 +125,7 @@ def toolbar(workspace: Workspace) -> str:
         parts[0] += f" ({plural(len(model.decision_indices), 'decision')})"
     if model.incomplete and (bare := sum(one.index in model.incomplete for one in variables)):
         parts.append(f"{bare:,} without a table")
-    observed = ", ".join(map(str, workspace.observations))
+    observed = ", ".join(map(str, workspace.view.observations))
     parts.append(f"observed: {observed}" if observed else "nothing observed")
     return " " + " | ".join(parts)
 
@@ -149,10 +149,10 @@ def _keeping_ctrl_d() -> Iterator[None]:
             termios.tcsetattr(terminal, termios.TCSANOW, before)
 
 
-def _run(text: str, evaluator: Evaluator, printer: Printer) -> None:
+def _run(text: str, context: Context, printer: Printer) -> None:
     printer.begin()
     try:
-        for answer in evaluator.run(source_of(text, "<prompt>")):
+        for answer in context.run(source_of(text, "<prompt>")):
             printer.answer(answer)
     except Error as error:
         printer.error(error)
@@ -163,8 +163,8 @@ def _run(text: str, evaluator: Evaluator, printer: Printer) -> None:
 
 
 @_keeping_ctrl_d()
-def run_prompt(evaluator: Evaluator, printer: Printer) -> None:
-    workspace = evaluator.workspace
+def run_prompt(context: Context, printer: Printer) -> None:
+    workspace = context.workspace
     prompt: PromptSession[str] = PromptSession(
         [("class:prompt", "bnql> ")],
         prompt_continuation="  ... ",
@@ -181,14 +181,14 @@ def run_prompt(evaluator: Evaluator, printer: Printer) -> None:
     )
     printer.at_prompt = True
     printer.tell("info", f"BNQL {__version__}. Type `help` for help, and `quit` to leave.")
-    while not evaluator.has_quit:
+    while not context.has_quit:
         with suppress(KeyboardInterrupt):  # at the prompt, or pressed once more
             workspace.journal.settle()
             try:
                 text = prompt.prompt()
             except EOFError:
                 break
-            _run(text, evaluator, printer)
+            _run(text, context, printer)
     if workspace.is_unsaved:
         printer.tell(
             "info", "the model is not saved; what you typed is in the history (Up, Ctrl-R)"

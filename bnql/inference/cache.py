@@ -13,7 +13,7 @@ _VARIABLE_BYTES: Final = 50
 
 
 @final
-class Outline:
+class PlanOutline:
     """What outlasts a change of the model: a plan, without any of the numbers that it ran on."""
 
     def __init__(self, prepared: Prepared) -> None:
@@ -35,7 +35,7 @@ class PlanCache:
         self.entries: dict[object, Prepared] = {}  # oldest first
         self._most_bytes = most_bytes
         self._bytes = 0
-        self.outlines: dict[object, Outline] = {}  # from earlier versions of the model
+        self.outlines: dict[object, PlanOutline] = {}  # from earlier versions of the model
         self._outline_bytes = 0
 
     def successor(self) -> "PlanCache":
@@ -47,7 +47,7 @@ class PlanCache:
             if not (prepared.is_draft or prepared.in_slices) and prepared.simplified is None:
                 if key not in after.outlines:
                     after._outline_bytes += _size(prepared)
-                after.outlines[key] = Outline(prepared)
+                after.outlines[key] = PlanOutline(prepared)
         return after
 
     def add(self, key: object, prepared: Prepared) -> Prepared:

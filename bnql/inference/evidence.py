@@ -7,6 +7,7 @@ import numpy as np
 from bnql.engine.arrays import EVERY
 from bnql.engine.potential import Potential
 from bnql.errors import Error
+from bnql.model.derived import Derived
 from bnql.model.events import (
     Event,
     Finding,
@@ -16,7 +17,6 @@ from bnql.model.events import (
     conjuncts,
     variables_of,
 )
-from bnql.model.formula import Derived
 from bnql.model.logic import LogicChain
 from bnql.model.network import Model
 from bnql.model.potential import first_helper, numbers

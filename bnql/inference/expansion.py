@@ -7,10 +7,9 @@ from math import prod
 from bnql.engine.arrays import Array
 from bnql.engine.deadline import check_deadline
 from bnql.engine.plan import ENTRY_BYTES
-from bnql.engine.planning.planner import make_plan
 from bnql.engine.problem import Problem
-from bnql.engine.running.run import Run
 from bnql.errors import Error
+from bnql.inference.contraction import Contraction
 from bnql.inference.limits import Limits
 from bnql.inference.reduction import Reduction
 from bnql.inference.selection import Selection
@@ -46,22 +45,18 @@ class Expansion:
         self._reduction = inputs = Reduction(
             model.families, nothing, potentials, [], fixed, tuple(free)
         )
-        self._costs = limits.costs
-        self._plan = plan = make_plan(
-            Problem(inputs.scopes, inputs.sizes, inputs.free), self._costs
-        )
+        problem = Problem(inputs.scopes, inputs.sizes, inputs.free)
+        self._contraction = Contraction(problem, limits.costs)
+        plan = self._contraction.plan
         blocks = prod(model.sizes[variable] for variable in self._fixed)
         self.operations = max(int(plan.operations), block) * blocks
         self.bytes = block * _BYTES_PER_ENTRY + ENTRY_BYTES * int(sum(plan.entries))
 
     def blocks(self) -> Iterator[tuple[Array, bool]]:
-        plan = self._plan
         for states in product(*(range(self._sizes[variable]) for variable in self._fixed)):
             check_deadline()
             inputs = self._reduction.inputs(dict(zip(self._fixed, states)), [])
-            run = Run(plan, inputs, self._costs, self._exact)
-            run.advance(plan.steps, plan.outputs)
-            block = run[plan.outputs[0]]
+            block = self._contraction.result(inputs, exact=self._exact)
             floats = block.floats()
             is_subnormal = ((floats < FULL_PRECISION) & (block.values > 0)).any()
             yield floats.reshape(-1, self._width), bool(is_subnormal)

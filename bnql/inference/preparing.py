@@ -14,7 +14,7 @@ from bnql.engine.planning.planner import make_plan, quick_plan, search, worth
 from bnql.engine.planning.simplify import simplify
 from bnql.engine.potential import Potential
 from bnql.engine.problem import MAX, Problem, Stage
-from bnql.inference.cache import Outline
+from bnql.inference.cache import PlanOutline
 from bnql.inference.evidence import Evidence
 from bnql.inference.goal import ALWAYS, IF_COSTLY, Goal, Options
 from bnql.inference.limits import Limits
@@ -45,6 +45,11 @@ def require_known_effects(targets: Scope, evidence: Evidence, columns: Scope) ->
     require_directed_effects(evidence.model, evidence.forced, asked)
 
 
+def _costs_for(goal: Goal, limits: Limits) -> Costs:
+    # States are drawn in the plan's order, and a seed must give the same rows on every build.
+    return WHEN_INTERPRETED if goal.draws else limits.costs
+
+
 def prepare(
     goal: Goal,
     targets: Scope,
@@ -52,11 +57,10 @@ def prepare(
     soft: list[Potential],
     options: Options,
     limits: Limits,
-    earlier: Outline | None = None,
+    earlier: PlanOutline | None = None,
 ) -> Prepared:
     model, fixed = evidence.model, evidence.fixed
-    # States are drawn in the plan's order, and a seed must give the same rows on every build.
-    costs = WHEN_INTERPRETED if goal.draws else limits.costs
+    costs = _costs_for(goal, limits)
     order, unpruned, exact = options
     if limits.time_limit is not None:
         check_deadline()
@@ -97,16 +101,16 @@ def prepare(
             prepared.is_hard = True
             return prepared
         plan = search(problem, plan, costs, goal.runs)
-    return finished(prepared, plan, model, limits)
+    return completed(prepared, plan, model, limits)
 
 
 def simplified(job: Job, limits: Limits) -> Prepared:
     """A plan for a hard job's own numbers."""
     hard = job.prepared
     smaller = simplify(hard.problem, [block.array() for block in job.inputs()], hard.reduction.free)
-    plan = make_plan(smaller.problem, limits.costs, hard.goal.runs)
+    plan = make_plan(smaller.problem, _costs_for(hard.goal, limits), hard.goal.runs)
     prepared = Prepared(hard.goal, hard.options, hard.reduction, smaller.problem, plan, smaller)
-    return finished(prepared, plan, job.evidence.model, limits)
+    return completed(prepared, plan, job.evidence.model, limits)
 
 
 def unaffordable_fractions(model: Model, selection: Selection, limits: Limits) -> float:
@@ -124,12 +128,12 @@ def _stays_draft(goal: Goal, plan: Plan, costs: Costs) -> bool:
 
 
 def _is_hard(prepared: Prepared, model: Model, limits: Limits) -> bool:
-    goal, costs, reduction = prepared.goal, limits.costs, prepared.reduction
+    goal, costs, reduction = prepared.goal, _costs_for(prepared.goal, limits), prepared.reduction
     if not worth(prepared.plan, costs.simplify_with_zeros / goal.runs, costs):
         return False
     lacking = model.incomplete | model.decision_indices
     lacks_tables = not lacking.isdisjoint(reduction.selection.needed)
-    if goal.as_declared or any(prepared.options) or lacks_tables:
+    if (goal.as_declared and not goal.draws) or any(prepared.options) or lacks_tables:
         return False
     if any(potential.bits == math.inf for potential in reduction.potentials):
         return False  # simplifying takes plain floats
@@ -137,7 +141,7 @@ def _is_hard(prepared: Prepared, model: Model, limits: Limits) -> bool:
     return has_zeros or worth(prepared.plan, costs.simplify_always / goal.runs, costs)
 
 
-def finished(prepared: Prepared, forward: Plan, model: Model, limits: Limits) -> Prepared:
+def completed(prepared: Prepared, forward: Plan, model: Model, limits: Limits) -> Prepared:
     prepared.adopt(forward)
     if prepared.operations <= limits.trivial_operations:
         prepared.checked = not (model.incomplete or model.decision_indices)

@@ -6,7 +6,6 @@ from bnql.engine.arrays import EVERY
 from bnql.engine.running.ranged import Ranged
 from bnql.inference.evidence import Evidence
 from bnql.inference.goal import Goal
-from bnql.model.nodes.table import Cpt
 from bnql.model.rows import RowError
 
 REACH = Goal(proportional=True, keeps_targets=True)
@@ -19,7 +18,7 @@ class Reached(RowError):
 def first_reached(evidence: Evidence, index: int, joint: Ranged) -> Reached | None:
     """`joint` is that of the variable's parents."""
     table = evidence.model.tables[index]
-    assert isinstance(table, Cpt) and table.impossible is not None
+    assert table and table.impossible is not None
     occurs = np.zeros([parent.size for parent in table.parents], bool)
     seen = occurs[(*[evidence.fixed.get(one.index, EVERY) for one in table.parents], ...)]
     seen[...] = np.reshape(joint.values, seen.shape) > 0

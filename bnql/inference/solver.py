@@ -12,6 +12,7 @@ from bnql.engine.running.run import Run
 from bnql.engine.running.slices import Slices, Sums
 from bnql.errors import TooExpensive, out_of_memory
 from bnql.inference.cache import PlanCache
+from bnql.inference.contraction import finished
 from bnql.inference.evidence import Evidence
 from bnql.inference.goal import Eliminate, Goal, Options
 from bnql.inference.limits import Limits
@@ -120,17 +121,17 @@ class Solver:
             self.require_unreached(job.evidence, prepared.reduction.selection.needed)
 
     def run(self, job: Job) -> Run:
-        """Of a plan that is not sliced."""
+        """Run a job whose plan is not sliced."""
         self._admit(job)
         prepared, plan, watch = job.prepared, job.prepared.plan, self.watch
         try:
-            run = Run(plan, job.inputs(), self.costs, prepared.exact)
-            if prepared.operations <= min(self.costs.long_run, self.limits.trivial_operations):
-                run.advance(plan.steps)
+            inputs, costs, exact = job.inputs(), self.costs, prepared.exact
+            if prepared.operations <= min(costs.long_run, self.limits.trivial_operations):
+                run = finished(plan, inputs, costs, exact)
             else:
-                keep = None if prepared.is_decoded or watch is not None else plan.outputs
+                keeps_all = prepared.is_decoded or watch is not None
                 with self.limits.runtime.progress("eliminating", plan.operations) as report:
-                    run.advance(plan.steps, keep, report)
+                    run = finished(plan, inputs, costs, exact, keeps_all, report)
         except MemoryError:
             raise out_of_memory() from None
         if watch is not None and prepared.goal is not REACH:

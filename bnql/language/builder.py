@@ -9,6 +9,7 @@ from bnql.commands import requests
 from bnql.commands.requests import Children, Name, span_of, span_over
 from bnql.errors import Error, Span
 from bnql.language.vocabulary import FUNCTIONS, STATEMENT_KINDS, unknown_function
+from bnql.model.formula import Applied, Chain, Formula, Operand
 from bnql.model.subnormal import SMALLEST
 from bnql.model.time.steps import read_when
 from bnql.spelling import quote, unquote
@@ -24,7 +25,7 @@ def _read_number(text: str) -> Fraction | None:
     return Fraction(digits) / (1 if digits == text else 100)
 
 
-def _number(value: Fraction | None, text: str, span: Span) -> requests.Number:
+def _number(value: Fraction | None, text: str, span: Span) -> requests.Numeral:
     # The bit lengths settle nearly every case, without a slow comparison of Fractions.
     ordinary = (
         value is not None
@@ -36,16 +37,16 @@ def _number(value: Fraction | None, text: str, span: Span) -> requests.Number:
             f"use 0, or a size from 1e-600 to 1e308, in up to {_LONGEST_NUMBER:,} digits",
             span,
         )
-    return requests.Number(value, text, span)
+    return requests.Numeral(value, text, span)
 
 
-def _operations(children: Children) -> requests.Operations:
-    rest = tuple(zip(map(str, children[1::2]), children[2::2]))
-    return requests.Operations(children[0], rest, span_of(children[0], children[-1]))
+def _chain(children: Children) -> Chain:
+    rest = [Operand(str(sign), one, one.span) for sign, one in zip(children[1::2], children[2::2])]
+    return Chain(children[0], tuple(rest), span_of(children[0], children[-1]))
 
 
-def _junction(word: str, parts: Children) -> requests.Junction:
-    return requests.Junction(word, tuple(parts), span_of(parts[0], parts[-1]))
+def _junction(word: str, parts: Children) -> requests.Joined:
+    return requests.Joined(word, tuple(parts), span_of(parts[0], parts[-1]))
 
 
 def _clause(children: Children) -> requests.Clause:
@@ -58,7 +59,8 @@ class TreeBuilder:
         tuple
     )
     arc_pair = staticmethod(tuple)
-    addition = product = staticmethod(_operations)
+    addition = staticmethod(_chain)
+    equation: Any = staticmethod(list)
     clause = setting = staticmethod(_clause)
 
     def __init__(self) -> None:
@@ -102,13 +104,13 @@ class TreeBuilder:
     def scaled(self, children: Children) -> requests.Scaled:
         return requests.Scaled(children[0], children[1], span_of(*children))
 
-    def run(self, children: Children) -> requests.Run:
-        return requests.Run(children[0], children[1], span_of(*children))
+    def run(self, children: Children) -> requests.StateRange:
+        return requests.StateRange(children[0], children[1], span_of(*children))
 
     def star(self, children: Children) -> requests.Star:
         return requests.Star(span_of(children[0], children[0]))
 
-    def number(self, children: Children) -> requests.Number:
+    def number(self, children: Children) -> requests.Numeral:
         sign, top, _, bottom = children
         value, span = _read_number(top.value), span_of(sign or top, bottom or top)
         if bottom:
@@ -120,54 +122,43 @@ class TreeBuilder:
             value = -value
         return _number(value, "".join(filter(None, children)), span)
 
-    def constant(self, children: Children) -> requests.Number:
-        return self.numeral([None, children[0]])
-
-    def numeral(self, children: Children) -> requests.Number:
-        sign, digits = children
+    def constant(self, children: Children) -> requests.Numeral:
+        [digits] = children
         # A whole number past the range of floats may be half of a fraction that is within it.
-        if (
-            len(digits) > requests.LONG_NUMBER
-            and digits.isdigit()
-            and (value := _read_number(digits.value))
-        ):
-            span = span_of(sign or digits, digits)
-            return requests.Number(-value if sign == "-" else value, f"{sign or ''}{digits}", span)
-        return self.number([sign, digits, None, None])
+        is_long = len(digits) > requests.LONG_NUMBER and digits.isdigit()
+        if is_long and (value := _read_number(digits.value)):
+            return requests.Numeral(value, digits.value, span_of(digits, digits))
+        return self.number([None, digits, None, None])
 
-    def formula(self, children: Children) -> Any:
-        """Operands with signs between them, where * and / bind first."""
-        first, last = children[0], children[-1]
-        if (
-            len(children) == 3
-            and children[1] == "/"
-            and type(first) is type(last) is requests.Number
-        ):
-            span = span_of(first, last)
-            if not last.value:
+    def product(self, children: Children) -> Formula:
+        """A fraction such as 1/3 is one number."""
+        top, sign, bottom, *others = children
+        if not others and sign == "/" and type(top) is type(bottom) is requests.Numeral:
+            span = span_of(top, bottom)
+            if not bottom.value:
                 raise Error("this fraction divides by zero", "correct its denominator", span)
-            return _number(first.value / last.value, f"{first.text}/{last.text}", span)
-        terms, start = [], 0
-        for at in range(1, len(children) + 1, 2):
-            if at == len(children) or children[at] in "+-":
-                terms += [_operations(children[start:at]) if at - start > 1 else children[start]]
-                terms += children[at : at + 1]
-                start = at + 1
-        return _operations(terms) if len(terms) > 1 else terms[0]
-
-    def enclosed(self, children: Children) -> Any:
-        sign, inner = children[0], self.bracketed(children[1:])
-        return self.signed([sign, inner]) if sign else inner
+            return _number(top.value / bottom.value, f"{top.text}/{bottom.text}", span)
+        return _chain(children)
 
     def weight(self, children: Children) -> requests.Clause:
         word, column, kind = children
         return requests.Clause(word.value, (column, kind and kind.value), span_over(children))
 
     def entry(self, children: Children) -> requests.Entry:
-        return requests.Entry(*children)
+        state, value = children
+        if isinstance(state, requests.Numeral) and "/" not in state.text:
+            state = Name(state.text, False, state.span)
+        if not isinstance(state, Name):
+            raise Error(
+                "a state is needed before the colon", "write [yes: 0.3, no: rest]", state.span
+            )
+        return requests.Entry(state, value)
 
-    def list(self, children: Children) -> requests.List:
-        return requests.List(tuple(children[1:-1]), span_of(children[0], children[-1]))
+    def entry_in_order(self, children: Children) -> requests.Entry:
+        return requests.Entry(None, children[0])
+
+    def list(self, children: Children) -> requests.Listed:
+        return requests.Listed(tuple(children[1:-1]), span_of(children[0], children[-1]))
 
     def row(self, children: Children) -> requests.Row:
         *labels, cells, cases = children
@@ -183,52 +174,52 @@ class TreeBuilder:
         [token] = children
         return requests.PlainTable(token.value, span_of(token, token))
 
-    def cause(self, children: Children) -> requests.Cause:
+    def cause(self, children: Children) -> requests.CauseRow:
         variable, state, cells = children
-        return requests.Cause(variable, state, cells, span_of(variable, cells))
+        return requests.CauseRow(variable, state, cells, span_of(variable, cells))
 
     def equal(self, children: Sequence[Name]) -> requests.Equal:
         variable, state = children
         return requests.Equal(variable, state, (variable.span[0], state.span[1]))
 
-    def unequal(self, children: Children) -> requests.Not:
+    def unequal(self, children: Children) -> requests.Negated:
         equal = self.equal(children)
-        return requests.Not(equal, equal.span)
+        return requests.Negated(equal, equal.span, at_each_step=True)
 
-    def member(self, children: Children) -> requests.Event:
+    def member(self, children: Children) -> requests.Proposition:
         variable, negated, states = children
         member = requests.Member(variable, states, span_of(variable, states[-1]))
-        return requests.Not(member, member.span) if negated else member
+        return requests.Negated(member, member.span, at_each_step=True) if negated else member
 
-    def threshold(self, children: Children) -> requests.Threshold:
+    def threshold(self, children: Children) -> requests.Inequality:
         variable, sign, number = children
         if sign == "==":
             hint = "use a single = for a state, as in P(A | G=1)"
             raise Error("'==' cannot stand here", hint, span_of(sign, sign))
-        return requests.Threshold(variable, sign.value, number, span_of(variable, number))
+        return requests.Inequality(variable, sign.value, number, span_of(variable, number))
 
-    def count(self, children: Children) -> requests.Count:
+    def count(self, children: Children) -> requests.Counted:
         word, count, *parts, close = children
         if not count.isdigit() or len(count) > 15:
             hint = f"for example: {word} 2 of (A=yes, B=yes, C=yes)"
             raise Error(f"{word} needs a whole number of events", hint, span_of(count, count))
-        return requests.Count(word.value, int(count), tuple(parts), span_of(word, close))
+        return requests.Counted(word.value, int(count), tuple(parts), span_of(word, close))
 
-    def negation(self, children: Children) -> requests.Event:
-        event: requests.Event = children[-1]
+    def negation(self, children: Children) -> requests.Proposition:
+        event: requests.Proposition = children[-1]
         span = span_of(children[0], event)
         # Any run of `not` is one or two: `not not X=x` still differs from observing X.
-        return requests.Not(requests.Not(event, span) if len(children) % 2 else event, span)
+        return requests.Negated(requests.Negated(event, span) if len(children) % 2 else event, span)
 
-    def conjunction(self, children: Children) -> requests.Junction:
+    def conjunction(self, children: Children) -> requests.Joined:
         return _junction("and", children)
 
-    def disjunction(self, children: Children) -> requests.Junction:
+    def disjunction(self, children: Children) -> requests.Joined:
         return _junction("or", children)
 
-    def likelihood(self, children: Children) -> requests.Likelihood:
+    def likelihood(self, children: Children) -> requests.Weighted:
         variable, weights = children
-        return requests.Likelihood(variable, weights, span_of(variable, weights))
+        return requests.Weighted(variable, weights, span_of(variable, weights))
 
     def do(self, children: Children) -> requests.Do:
         word, settings, close = children
@@ -238,22 +229,30 @@ class TreeBuilder:
         [names] = children
         return requests.Group(names, span_of(names[0], names[-1]))
 
-    def call(self, children: Children) -> requests.Call:
+    def call(self, children: Children) -> requests.Ask:
         function, left, right, close = children
         word = "P" if function == "Pr" else function.value
         if word not in FUNCTIONS:
             raise unknown_function(function, span_of(function, function))
-        return requests.Call(word, left or (), right or (), span_of(function, close))
+        return requests.Ask(word, left or (), right or (), span_of(function, close))
 
-    def logarithm(self, children: Children) -> requests.Logarithm:
+    def logarithm(self, children: Children) -> Applied:
         function, argument, close = children
-        return requests.Logarithm(function.value, argument, span_of(function, close))
+        return Applied(function.value, argument, span_of(function, close))
 
     def bracketed(self, children: Children) -> Any:
         return children[1]._replace(span=span_of(children[0], children[2]))
 
-    def signed(self, children: Children) -> requests.Operations:
-        *signs, term = children
-        span = span_of(signs[0], term)
-        sign = requests.Number(Fraction((-1) ** signs.count("-")), "", span)
-        return requests.Operations(sign, (("*", term),), span)
+    def signed(self, children: Children) -> Formula:
+        sign, term = children
+        factor, span = -1 if sign == "-" else 1, span_of(sign, term)
+        if isinstance(term, requests.Numeral):
+            return requests.Numeral(
+                factor * term.value, f"{sign}{term.text[:_LONGEST_NUMBER]}", span
+            )
+        if isinstance(term, Chain) and getattr(term.first, "text", None) == "":  # signed already
+            return term._replace(
+                first=term.first._replace(value=factor * term.first.value), span=span
+            )
+        unit = requests.Numeral(Fraction(factor), "", span)
+        return Chain(unit, (Operand("*", term, term.span),), span)

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 from lark import UnexpectedInput
@@ -19,8 +20,7 @@ from bnql.language.vocabulary import FUNCTIONS, KEYWORDS, TOPICS
 from bnql.model.network import Model
 from bnql.model.origins import PARTS
 from bnql.model.parameters import with_values
-from bnql.model.time.node_names import base_name
-from bnql.model.time.steps import NOW, Timed, split_name
+from bnql.model.time.steps import NOW, split_name
 from bnql.model.variable import Variable
 from bnql.spelling import quote, spell_name, spell_number, spell_state, unquote
 
@@ -151,7 +151,10 @@ def _candidates(
         if first_word not in ("predict", "fit"):
             found += _variables(model, is_template=first_word in _NAME_TEMPLATES)
         elif not re.search(r"\S\s+by\s+$", before):
-            found += [(name, "variable") for name in dict.fromkeys(map(base_name, model.variables))]
+            found += [
+                (name, "variable")
+                for name in dict.fromkeys(map(attrgetter("base"), model.variables))
+            ]
         if first_word in ("show", "change", "remove", "rename", "describe"):
             found += utilities
         if "NOT" in accepted and is_begun:
@@ -187,7 +190,7 @@ def _variables(model: Model, is_template: bool) -> list[tuple[str, str]]:
     """In a question, one with time is left open for its step."""
     found = []
     for one in model.variables:
-        if not isinstance(one, Timed):
+        if not one.has_time:
             found.append((one.name, "variable"))
         elif is_template:
             found.append((str(one), "with time"))
@@ -208,9 +211,7 @@ def _thresholds(model: Model, name: str, sign: str) -> list[str]:
 def _unshared_states(model: Model) -> list[str]:
     """Those that may stand alone, as findings. A bare number may not."""
     counts = Counter(state for variable in model.variables for state in variable.states)
-    counts.update(
-        state for one in model.variables if isinstance(one, Timed) for state in one.states
-    )
+    counts.update(state for one in model.variables if one.has_time for state in one.states)
     return [
         state
         for state, count in counts.items()

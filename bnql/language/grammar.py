@@ -23,7 +23,7 @@ def grammar() -> str:
 
 
 def _fresh(text: str, **options: Any) -> Lark:
-    return Lark(text, parser="lalr", start=["script", "rows"], **options)
+    return Lark(text, parser="lalr", start=["script", "rows", "equation"], **options)
 
 
 def store_tables(path: Path = TABLES) -> None:

@@ -1,4 +1,4 @@
-"""Text to syntax tree."""
+"""Text to requests."""
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -7,8 +7,6 @@ from typing import Any
 from lark import Lark, TextSlice, Token, UnexpectedInput
 from lark.lark import PostLex
 
-from bnql.commands.registry import Statement
-from bnql.commands.requests import PlainTable, Row
 from bnql.engine.deadline import check_deadline
 from bnql.errors import Error, Source, Span
 from bnql.language.builder import TreeBuilder
@@ -62,19 +60,10 @@ def _parse(text: str, start: str, span: Span) -> Any:
 _remembered = lru_cache(_REMEMBERED_TEXTS)(_parse)
 
 
-def _tree(source: Source, start: str, span: Span) -> Any:
+def parse(source: Source, start: str = "script", span: Span | None = None) -> Any:
+    """Return a script's requests, a table's rows or an equation's sides, by the rule to `start`."""
     try:
         read = _remembered if len(source.text) <= _LONGEST_REMEMBERED else _parse
-        return read(source.text, start, span)
+        return read(source.text, start, span or (0, len(source.text)))
     except Error as error:
         raise error.within(source) from None
-
-
-def parse(source: Source) -> tuple[Statement, ...]:
-    statements: tuple[Statement, ...] = _tree(source, "script", (0, len(source.text)))
-    return statements
-
-
-def parse_rows(source: Source, table: PlainTable) -> tuple[Row, ...]:
-    rows: tuple[Row, ...] = _tree(source, "rows", (table.span[0] + 1, table.span[1] - 1))
-    return rows

@@ -6,9 +6,9 @@ from typing import Any
 
 from lark import UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
-from bnql.commands.names import REST_HINT
+from bnql.commands.cells import REST_HINT
+from bnql.commands.unknown_words import INSTEAD_OF, unknown_statement
 from bnql.errors import Error
-from bnql.language.borrowed_words import INSTEAD_OF
 from bnql.language.vocabulary import (
     CLAUSE_KINDS,
     CLAUSES,
@@ -24,7 +24,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _STRUCTURE = re.compile(r'"(?:[^"\\\n]|\\.)*"|#.*|,(?:\s|#.*)*|[()\[\]{};\n]')
 _WORD = re.compile(r'\w+|"[^"\n]*"|[=!<>]=|.')
 _CALLED = re.compile(r"\b([^\W\d]\w*)\(\Z")
-_DECLARES = re.compile(r"\s*(?:var|cpt|factor|decision|utility)\b")
+_DECLARES = re.compile(r"\s*(?:var|cpt|change|factor|decision|utility)\b")
 _BEFORE_PATH = (
     r"^(?:(?=(?:load|save|draw|include|fit|learn)\b)"
     r"|(?:predict|validate|sample|var|observe)\b.*\b(?=(?:from|into)\b))(\w+)\s*§"
@@ -143,14 +143,6 @@ class Unfinished(Error):
     """The text stops in the middle of a statement that another line could finish."""
 
 
-class UnknownStatement(Error):
-    word = ""
-
-    def offer_question(self) -> None:
-        """For a word that is known to be a variable."""
-        self.hint = f"to ask about a variable, write P({self.word}); `help` lists the statements"
-
-
 def explain(text: str, unexpected: UnexpectedInput) -> Error:
     if isinstance(unexpected, UnexpectedToken):
         at_end = unexpected.token.type == "$END"
@@ -189,7 +181,8 @@ def explain(text: str, unexpected: UnexpectedInput) -> Error:
     if at_end:
         position = len(text.rstrip())
     seen = {"": "the end of the line", "'": "a single quote"}.get(found, f"'{found[:40]}'")
-    wanted = _wanted(expected, in_list=bool(opened) and text[opened[-1]] == "[")
+    in_list = bool(opened) and text[opened[-1]] == "["
+    wanted = _wanted(expected, in_list, in_list or bool(_DECLARES.match(text, start)))
     message = f"expected {wanted}, but found {seen}" if wanted else ""
     marked = f"{before[:200]}{before[200:][-200:]}§{text[position : position + 200]}"
     return (Unfinished if at_end and before.rstrip().endswith(",") else Error)(
@@ -223,14 +216,18 @@ def _starts_statement(text: str, line_start: int) -> bool:
     return bool(re.compile(rf"[ \t]*(?:{words})", re.MULTILINE).match(text, line_start))
 
 
-def _wanted(expected: Collection[str], in_list: bool) -> str:
+def _wanted(expected: Collection[str], in_list: bool, declares: bool) -> str:
     if "VAR" in expected:
         return "a statement"
-    if "LOG" in expected:
+    if "LOG" in expected and not declares:
         return "a question such as P(...), or a number"
     kinds = set(expected)
     if len(kinds) > 1:
         kinds.discard("_OF")  # it may follow any row, and is seldom what is missing
+    if (
+        declares and len(kinds) > 1 and "NAME" not in kinds
+    ):  # a cell's formula could go on, but seldom does
+        kinds -= {"OPEN", *(["COLON"] if in_list and "COMMA" in kinds else [])}
     if "EQUAL" in kinds:
         kinds.discard("COMPARE")
     if "NAME" in kinds:
@@ -239,27 +236,6 @@ def _wanted(expected: Collection[str], in_list: bool) -> str:
         if "NUMBER" in kinds and not takes_numbers and not in_list:
             return "a state"
     return listing([words for kind, words in _EXPECTED.items() if kind in kinds], "or")
-
-
-_DECLARED = re.compile(r"(?m)(?:^|;)[ \t]*var\b([^{;#\n]*)")
-
-
-def unknown_statement(text: str, word: str, start: int) -> UnknownStatement:
-    match, end = nearest_keyword(word, [*STATEMENTS, *FUNCTIONS]), start + len(word)
-    hint = f"did you mean {match}? " * bool(match) + "`help` lists the statements"
-    error = UnknownStatement(f"there is no statement called {word}", hint, (start, end))
-    error.word = word
-    if word in FUNCTIONS:
-        error.hint = f"it is a question, and takes brackets: {FUNCTIONS[word].examples[0]}"
-    elif any(word in re.findall(r"\w+", names) for names in _DECLARED.findall(text, 0, start)):
-        error.offer_question()
-    elif not start and re.match(r"(?:[,;\t][^,;\t\n(]*)+\n.*[,;\t]", text[end : end + 10_000]):
-        error.hint = "this looks like rows of data, which are for `predict` or `fit`"
-    elif re.match(r"[ \t]*(=(?!=)|<-|:=)", text[end : end + 100]):
-        error.hint = f"to name a number, write let {word} = 0.5; for evidence, observe {word}=yes"
-    elif word.lower() in INSTEAD_OF:
-        error.hint = INSTEAD_OF[word.lower()]
-    return error
 
 
 def _hint(marked: str, found: str) -> str:

@@ -10,8 +10,8 @@ from bnql.commands.registry import (
     STATEMENTS,
     Topic,
 )
+from bnql.commands.unknown_words import INSTEAD_OF
 from bnql.errors import Error, Span
-from bnql.language.borrowed_words import INSTEAD_OF
 from bnql.spelling import nearest_keyword
 
 __all__ = [
@@ -34,7 +34,9 @@ _MODULES = (
     *("ask.questions", "ask.clauses", "ask.decisions"),
 )
 for _module in _MODULES:
-    import_module(f"bnql.commands.{_module}")
+    _name = import_module(f"bnql.commands.{_module}").__name__
+    for _node, _kind in STATEMENT_KINDS.items():
+        STATEMENTS.update({one.word: one for one in _kind.topics if _node.__module__ == _name})
 
 TOPICS: dict[str, Topic] = STATEMENTS | FUNCTIONS | CLAUSES
 # Words that are explained under another topic.

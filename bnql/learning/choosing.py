@@ -210,7 +210,7 @@ class _Chooser:
         for fold in self.folds:
             coded = cut_columns(self.columns, bins, fold.training)[1]
             codes, sizes = [coded[one].codes for one in names], [coded[one].size for one in names]
-            training, held_out = (Sample(codes, sizes, one).distinct() for one in fold)
+            training, held_out = (Sample(codes, sizes, one).merged() for one in fold)
             allowed = Allowed(self.rules, names, sizes)
             yield Trial(Trainer(training, allowed, names.index(self.target), self.score), held_out)
 

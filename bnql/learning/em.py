@@ -1,7 +1,7 @@
 """Rounds of EM, from one start or from the best of several."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -48,9 +48,7 @@ class EmRun:
         self._expect()
 
     def table(self, family: FittedFamily) -> Cpt:
-        table = self.model.tables[family.index]
-        assert isinstance(table, Cpt)
-        return table
+        return cast(Cpt, self.model.tables[family.index])  # as `estimate` made it
 
     def _expect(self) -> None:
         if self.rounds < self._max_rounds:
@@ -99,7 +97,7 @@ def best_run(
 ) -> EmRun:
     """The best of several starts, which differ in the tables that are `unsure`."""
     unseen = [family for family in families if family.is_thin and not family.seen.any()]
-    blind = {family for family in unseen if not isinstance(family.table, Cpt)}
+    blind = {family for family in unseen if family.table.rows is None}
     generator, max_rounds = np.random.default_rng(settings.seed), settings.max_rounds
 
     def start(at_random: set[FittedFamily]) -> Model:

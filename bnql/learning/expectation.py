@@ -13,10 +13,10 @@ from bnql.inference.limits import Limits
 from bnql.inference.rows.groups import row_groups
 from bnql.inference.rows.plan import Columns, RowPlan
 from bnql.inference.solver import Solver
-from bnql.model.cases import BLANK, Cases
+from bnql.model.cases import Cases
 from bnql.model.entries import Entries
 from bnql.model.network import Model
-from bnql.model.nodes.node import Node
+from bnql.model.nodes.node import Node, Unfilled
 from bnql.model.nodes.table import Cpt
 from bnql.model.variable import Variable, combinations
 from bnql.spelling import listing
@@ -28,31 +28,23 @@ class Contradiction(Error):
     row = 0
 
 
+def _axes(variables: Iterable[Variable]) -> list[tuple[int, int]]:
+    return [(one.index, one.size) for one in variables if one.size > 1]
+
+
 def cells_of(variables: Iterable[Variable], cases: Cases) -> Array:
-    """Each row's cell of a table over these, counting from 1; or 0, if one of them is blank."""
-    cells, seen = np.zeros(cases.count, np.intp), np.ones(cases.count, bool)
-    for variable in variables:
-        if variable.size > 1:
-            codes = cases.columns.get(variable.index, np.array(BLANK))
-            cells *= variable.size
-            cells += codes
-            seen &= codes > BLANK
-    cells += 1
-    cells *= seen
-    return cells
+    return cases.cells(_axes(variables))
 
 
 def seen_counts(table: Node, cases: Cases) -> Array:
-    size = combinations(table.parents) * table.child.size
-    counts = np.bincount(cells_of((*table.parents, table.child), cases), cases.weights, size + 1)
-    return counts[1:].reshape(-1, table.child.size).astype(float)
+    return cases.tally(_axes((*table.parents, table.child))).reshape(-1, table.child.size)
 
 
 def refuse_impossible_rows(model: Model, cases: Cases) -> None:
     """If a case shows parent states that a table says never occur together."""
     for index in sorted(model.has_impossible_rows):
         table = model.tables[index]
-        assert isinstance(table, Cpt) and table.impossible is not None
+        assert table and table.impossible is not None
         rows = cells_of(table.parents, cases)
         if (shown := np.append(False, table.impossible)[rows]).any():
             case = int(shown.argmax())
@@ -83,7 +75,7 @@ class Expectation:
         self.seen = {
             index: seen_counts(table, cases)
             for index in plain
-            if isinstance(table := model.tables[index], Cpt)
+            if (table := model.tables[index]) and table.rows is not None
         }
         # Such a table says nothing about any other, so it may well be missing.
         left_out = self.seen.keys() | plain & model.incomplete
@@ -111,7 +103,7 @@ class Expectation:
         likelihood, counts, bound = 0.0, dict(self.seen), None
         for index, seen in self.seen.items():
             table = model.tables[index]
-            assert isinstance(table, Cpt)
+            assert table and table.rows is not None
             chances = table.rows[seen > 0]
             if not chances.all():
                 cells = cells_of((*table.parents, table.child), self.cases)
@@ -137,7 +129,7 @@ class Expectation:
     def _contradiction(self, model: Model, row: int) -> Contradiction:
         known = model.copy()
         for index in model.incomplete:  # any numbers without zeros rule out just as little
-            table = model.tables[index] or Node(model.variables[index], ())
+            table = model.tables[index] or Unfilled(model.variables[index], ())
             shape = combinations(table.parents), table.child.size
             known.set_table(Cpt(table.child, table.parents, Entries(np.ones(shape) / shape[1])))
         evidence = Evidence(known)

@@ -14,8 +14,8 @@ from bnql.learning.smoothing import Leaning, on_main_effects
 from bnql.model.cases import BLANK, Cases
 from bnql.model.entries import Entries
 from bnql.model.network import Model
-from bnql.model.nodes.node import Node
-from bnql.model.nodes.table import Cpt, Fingerprint, LastFit
+from bnql.model.nodes.node import Fingerprint, LastFit, Node
+from bnql.model.nodes.table import Cpt
 from bnql.model.origins import NUMBERS
 from bnql.model.potential import as_typed
 from bnql.model.rows import require_table_size
@@ -52,10 +52,11 @@ class FittedFamily:
         self.allowed = np.ones(shape, bool)  # the cells that were not declared to be zero
         self.impossible, self.is_repeat = None, False
         self._last_fit = unfitted(shape, fingerprint)
-        if isinstance(table, Cpt):
+        if table.rows is not None:
             self.impossible = table.impossible
             self.allowed = table.rows > 0 if table.allowed is None else table.allowed
-            self._last_fit = LastFit(fingerprint, table.rows, table.row_cases())
+            earlier = self._last_fit.cases if table.cases is None else table.cases
+            self._last_fit = LastFit(fingerprint, table.rows, earlier)
             if table.last_fit and are_same_rows(table.last_fit.fingerprint, fingerprint):
                 self._last_fit = table.last_fit._replace(fingerprint=fingerprint)
                 self.is_repeat = True
@@ -120,7 +121,7 @@ class FittedFamily:
     def start(self) -> Array:
         """Counts for EM to begin with: the rows that show the whole family, and its table."""
         before = self.before
-        if isinstance(self.table, Cpt) and self.is_repeat and not self.seen.any():
+        if self.table.rows is not None and self.is_repeat and not self.seen.any():
             before = self.table.rows  # so that hidden states keep the meaning that they were given
         before = np.where(before > 0, before, _NEAR_ZERO)
         return np.asarray(self.seen + self.table.child.size * before)
@@ -146,10 +147,10 @@ class FittedFamily:
     def finished(self, estimated: Cpt, counts: Array) -> Cpt:
         """Return the estimate with its origin and its cases. Rows that were kept stay exact."""
         old, written, kept = self.table, estimated.written, self._kept(counts)
-        if isinstance(old, Cpt) and old.written.fractions is not None:
+        if old.has_fractions:
             is_same = (written.floats == old.rows).all(axis=1, keepdims=True)
             if is_same.any():
-                exact = np.where(is_same, old.exact_rows(), as_typed(written.floats))
+                exact = np.where(is_same, old.own_rows(exact=True), as_typed(written.floats))
                 written = Entries(written.floats, exact)
         cases = tidy_cases(self.prior_counts.sum(axis=1) + counts.sum(axis=1) * ~kept)
         is_known = (self._has_cases | ~kept) & (cases > 0) & self._settings.records_cases

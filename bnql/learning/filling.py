@@ -19,10 +19,10 @@ _SPARE_ROWS = 200_000
 class Filler:
     def __init__(self, sample: Sample) -> None:
         # One draw for a row of many cases would look like a pattern, so each case gets its own.
-        partial = np.any([column < 0 for column in sample.columns], axis=0)
+        partial = np.any([column < 0 for column in sample.columns.values()], axis=0)
         unit = max(1.0, float(sample.weights[partial].sum()) / _SPARE_ROWS)
         copies = np.where(partial, np.ceil(sample.weights / unit), 1).astype(int)
-        columns = [column.repeat(copies) for column in sample.columns]
+        columns = [column.repeat(copies) for column in sample.columns.values()]
         self._sample = Sample(columns, sample.sizes, (sample.weights / copies).repeat(copies))
         self._blanks = [np.flatnonzero(column < 0) for column in columns]
         self._random = np.random.default_rng(0)
@@ -32,7 +32,7 @@ class Filler:
         """Return the rows with a state drawn for each blank."""
         for _ in islice(self._sweeps(graph), _SWEEPS):
             pass
-        return self._sample.distinct()
+        return self._sample.merged()
 
     def expected_counts(self, graph: Graph) -> list[Array]:
         """Return each family's counts as a mean over draws, in time linear in the cells."""

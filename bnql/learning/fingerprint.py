@@ -6,7 +6,7 @@ import numpy as np
 
 from bnql.model.cases import BLANK, SEQUENCE, STEP, Cases
 from bnql.model.network import Model
-from bnql.model.nodes.table import Fingerprint
+from bnql.model.nodes.node import Fingerprint
 
 _ODD = 0x9E3779B97F4A7C15
 

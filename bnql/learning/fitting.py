@@ -1,6 +1,7 @@
 """Estimating tables from rows: by counting, or by EM where something is unobserved."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from bnql.answers.fit import FitReport
 from bnql.engine.arrays import Array
 from bnql.errors import Error, Tell
 from bnql.inference.solver import Solver
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.learning.em import EmRun, best_run
 from bnql.learning.expectation import Contradiction, Expectation, refuse_impossible_rows
 from bnql.learning.families import FitSettings, FittedFamily, bearing_rows
@@ -16,10 +17,14 @@ from bnql.learning.fingerprint import fingerprint_of
 from bnql.model.cases import Cases
 from bnql.model.graph import ancestors
 from bnql.model.network import Model
-from bnql.model.nodes.node import Node
-from bnql.model.nodes.table import Cpt
+from bnql.model.nodes.node import Node, Unfilled
 from bnql.model.variable import Variable, spell_combination
 from bnql.spelling import listing
+
+
+class Fitted(NamedTuple):
+    model: Model
+    report: FitReport
 
 
 def used_rows(cases: Cases) -> Array:
@@ -31,20 +36,20 @@ def used_rows(cases: Cases) -> Array:
     return used
 
 
-def fit(workspace: Workspace, cases: Cases, settings: FitSettings, tell: Tell) -> FitReport:
+def fit(view: View, cases: Cases, settings: FitSettings, tell: Tell) -> Fitted:
     used = used_rows(cases)
     if used.all():
-        return _fit(workspace, cases, settings, tell)
+        return _fit(view, cases, settings, tell)
     rows = np.flatnonzero(used)
     try:
-        return _fit(workspace, cases.take(rows), settings, tell)
+        return _fit(view, cases.take(rows), settings, tell)
     except Contradiction as contradiction:
         contradiction.row = int(rows[contradiction.row])
         raise
 
 
-def _fit(workspace: Workspace, cases: Cases, settings: FitSettings, tell: Tell) -> FitReport:
-    model, limits = workspace.model, workspace.limits
+def _fit(view: View, cases: Cases, settings: FitSettings, tell: Tell) -> Fitted:
+    model, limits = view.model, view.limits
     refuse_impossible_rows(model, cases)
     complete, partial = cases.filled()
     bearing, fingerprint = bearing_rows(model, cases), fingerprint_of(cases, model)
@@ -67,20 +72,16 @@ def _fit(workspace: Workspace, cases: Cases, settings: FitSettings, tell: Tell) 
 
     best = best_run(limits, model, families, unsure, expectation, settings)
     _refuse_reachable_rows(Solver(best.model, limits), complete, partial)
-    return keep(workspace, best, cases, settings, tell)
+    return fitted(best, cases, settings, tell)
 
 
-def keep(
-    workspace: Workspace, best: EmRun, cases: Cases, settings: FitSettings, tell: Tell
-) -> FitReport:
-    """Put the fitted model in place, and report on it."""
+def fitted(best: EmRun, cases: Cases, settings: FitSettings, tell: Tell) -> Fitted:
     _warn_of_gaps(best, settings.prior, tell)
     families, model = best.families, best.model
-    workspace.replace_model(model, workspace.observations)
     changed = {one.index for one in families if one.informed.any()}
     left = model.incomplete | model.decision_indices | changed
     repeats = cases.weights is not None and not (cases.weights % 1).any()
-    return FitReport(
+    report = FitReport(
         fitted=[family.table.child.name for family in families],
         kept=[one.child.name for one in model.tables if one and one.child.index not in left],
         rows=int(cases.total) if repeats else cases.count,
@@ -91,6 +92,7 @@ def keep(
         log_likelihood=best.likelihood,
         history=best.history,
     )
+    return Fitted(model, report)
 
 
 def tables_to_fit(
@@ -117,7 +119,7 @@ def tables_to_fit(
             or index in observed
             or (index in model.incomplete and (table or index in reached))
         ):
-            tables.append(table or Node(variable, ()))
+            tables.append(table or Unfilled(variable, ()))
     return tables
 
 
@@ -139,7 +141,7 @@ def _warn_of_gaps(run: EmRun, prior: float | None, tell: Tell) -> None:
     for family in run.families:
         child, parents = family.table.child, family.table.parents
         informed = family.informed & run.counts_of(family).any(axis=1)
-        if isinstance(family.table, Cpt):
+        if family.table.rows is not None:
             kept += [str(child)] * (not informed.any())
         elif not informed.any():
             uniform.append(f"all of {child}")

@@ -1,13 +1,12 @@
 """Rows in a form that keeps no trace of the order of rows or columns."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bnql.engine.arrays import Array, Scope
-from bnql.engine.deadline import check_deadline
+from bnql.model.cases import BLANK, Cases, kinds
 
 Graph = list[Scope]  # the parents of each column
 
@@ -17,41 +16,36 @@ class Column(NamedTuple):
     size: int
 
 
-class Sample(NamedTuple):
-    columns: list[Array]
-    sizes: list[int]
+class Sample(Cases):
+    """Cases whose variables are not yet in a model: they are numbered from 0, and have weights."""
+
     weights: Array
 
-    @property
-    def total(self) -> float:
-        return float(self.weights.sum())
+    def __init__(self, columns: Iterable[Array], sizes: list[int], weights: Array) -> None:
+        super().__init__(dict(enumerate(columns)), len(weights), weights)
+        self.sizes = sizes
 
-    @property
-    def has_blanks(self) -> bool:
-        return any(column.min(initial=0) < 0 for column in self.columns)
+    def blank_columns(self) -> set[int]:
+        return {at for at, codes in self.columns.items() if codes.min(initial=0) == BLANK}
+
+    def at(self, rows: Array, weights: Array) -> "Sample":
+        return Sample((codes[rows] for codes in self.columns.values()), self.sizes, weights)
 
     def weighted(self, weights: Array) -> "Sample":
         rows = np.flatnonzero(weights > 0)
-        return Sample([column[rows] for column in self.columns], self.sizes, weights[rows])
+        return self.at(rows, weights[rows])
 
-    def distinct(self) -> "Sample":
-        rows, weights = distinct_rows(list(map(Column, self.columns, self.sizes)), self.weights)
-        return Sample([column[rows] for column in self.columns], self.sizes, weights)
+    def merged(self) -> "Sample":
+        columns = list(map(Column, self.columns.values(), self.sizes))
+        return self.at(*distinct_rows(columns, self.weights))
 
     def counts(self, scope: Sequence[int]) -> Array:
-        """A table of weights, from the rows in which all these columns are filled."""
-        keys, filled = np.zeros(len(self.weights), np.intp), np.ones(len(self.weights), bool)
-        shape = [self.sizes[one] for one in scope]
-        for one in scope:
-            keys *= self.sizes[one]
-            keys += self.columns[one]
-            filled &= self.columns[one] >= 0
-        counts = np.bincount(keys * filled, self.weights * filled, math.prod(shape))
-        return counts.reshape(shape).astype(float, copy=False)
+        return self.tally([(one, self.sizes[one]) for one in scope])
 
-    def only(self, kept: Sequence[int]) -> "Sample":
-        columns, sizes = [self.columns[one] for one in kept], [self.sizes[one] for one in kept]
-        return Sample(columns, sizes, self.weights)
+    def renumbered(self, kept: Sequence[int]) -> "Sample":
+        return Sample(
+            map(self.columns.__getitem__, kept), [self.sizes[one] for one in kept], self.weights
+        )
 
 
 def narrow(codes: Array, size: int) -> Array:
@@ -65,24 +59,13 @@ def sample_of(columns: Mapping[str, Column], weights: Array | None) -> tuple[lis
     codes = [narrow(*columns[name]) for name in names]
     if weights is None:
         weights = np.ones(len(codes[0]) if codes else 0)
-    return names, Sample(codes, sizes, weights).distinct()
+    return names, Sample(codes, sizes, weights).merged()
 
 
 def distinct_rows(columns: Sequence[Column], weights: Array) -> tuple[Array, Array]:
     """One row of each kind that has any weight, sorted by content, and each kind's weight."""
     rows = np.flatnonzero(weights > 0)
-    keys, span = np.zeros(len(weights), np.int64), 1
-    for codes, size in columns:
-        if span * (size + 1) >= 2**62:
-            check_deadline()
-            found, keys = np.unique(keys, return_inverse=True)
-            span = len(found)
-            if span == len(keys):
-                break
-        keys *= size + 1
-        keys += codes
-        keys += 1
-        span *= size + 1
+    _, keys = kinds(((codes + 1, size + 1) for codes, size in columns), len(weights))
     # Fractions are added from the smallest up, so that rounding does not follow the rows' order.
     whole = (weights == np.floor(weights)).all()
     rows = rows[keys[rows].argsort() if whole else np.lexsort((weights[rows], keys[rows]))]

@@ -43,7 +43,7 @@ class Scorer:
 
     @cached_property
     def _counter(self) -> Counter:
-        return Counter(self.sample.columns, self.sample.sizes, self.sample.weights)
+        return Counter(list(self.sample.columns.values()), self.sample.sizes, self.sample.weights)
 
     def contexts(self, parents: Scope) -> int:
         return math.prod([self.sizes[parent] for parent in parents])

@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 import numpy as np
 
-from bnql.answers.fit import FitReport
 from bnql.engine.arrays import Array
 from bnql.errors import Error, Tell
 from bnql.inference.limits import Limits
@@ -12,42 +11,41 @@ from bnql.inference.time.chain import Passed
 from bnql.inference.time.segments import Segment, Sequences
 from bnql.inference.time.smoothing import Smoother
 from bnql.inference.time.template import Template, column_model
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.learning.em import best_run
 from bnql.learning.expectation import Contradiction
 from bnql.learning.families import FitSettings, FittedFamily
 from bnql.learning.fingerprint import fingerprint_of
-from bnql.learning.fitting import keep, tables_to_fit, used_rows
+from bnql.learning.fitting import Fitted, fitted, tables_to_fit, used_rows
 from bnql.model.cases import BLANK, SEQUENCE, STEP, Cases
+from bnql.model.listing import holds_table
 from bnql.model.network import Model
-from bnql.model.nodes.node import Node
-from bnql.model.nodes.table import Cpt
-from bnql.model.time.node_names import base_name, holds_table
+from bnql.model.nodes.node import Node, Unfilled
 from bnql.model.time.steps import Timed
 from bnql.model.time.timeline import Timeline
 from bnql.model.variable import Variable
 
 
 def fit_sequences(
-    workspace: Workspace,
+    view: View,
     cases: Cases,
     settings: FitSettings,
     tell: Tell,
-) -> FitReport:
+) -> Fitted:
     """The cases are of the `column_model`. A column in `only` stands for all of its tables."""
     cells = cases.only(cases.columns.keys() - {SEQUENCE, STEP})
     rows = np.flatnonzero(used_rows(cells))
     _require_one_weight(cases.take(rows), rows)
-    _require_one_state(workspace.model, cases)
+    _require_one_state(view.model, cases)
     # A row of blanks says no more than a skipped step does.
     cases = cases if len(rows) == cases.count else cases.take(rows)
     cases = cases.only(frozenset().union(*cases.filled()))
-    model, columns = workspace.model.copy(), cases.columns.keys() - {SEQUENCE, STEP}
-    outline = Template(model, columns)
+    model, columns = view.model.copy(), cases.columns.keys() - {SEQUENCE, STEP}
+    outline = Template(model, columns).for_rows()
     holders = dict.fromkeys(one for one in model.variables if holds_table(model, one))
     if (only := settings.only) is not None:
         named = {one.name for one in only}
-        only = [one for one in holders if named & {one.name, base_name(one)}]
+        only = [one for one in holders if named & {one.name, one.base}]
     wanted = frozenset(
         one.index
         for one in holders
@@ -74,29 +72,29 @@ def fit_sequences(
             plain.add(child.index)
         elif not is_seen and not is_leaf:
             hidden.add(family)
-    fitted = {table.child.index for table in tables}
+    chosen = {table.child.index for table in tables}
     # A table that is always seen whole says nothing about any other, so it may well be missing.
     left_out = {
         index
-        for index in model.incomplete - fitted
+        for index in model.incomplete - chosen
         if model.variables[index] in holders and views.is_whole(model.variables[index])
     }
 
     def expectation(first: Model) -> _Expectation:
         template = Template(first, columns, left_out=left_out)
-        return _Expectation(template, fitted - plain, workspace.limits, cases, rows)
+        return _Expectation(template, chosen - plain, view.limits, cases, rows)
 
     unsure = {one for one in families if one.is_thin or (one in hidden and one.has_twin_states)}
     if all(_tells_states_apart(one) for one in families if one.index not in plain):
         unsure = set()
-    best = best_run(workspace.limits, model, families, unsure, expectation, settings)
-    return keep(workspace, best, cases, settings, tell)
+    best = best_run(view.limits, model, families, unsure, expectation, settings)
+    return fitted(best, cases, settings, tell)
 
 
 def _tells_states_apart(family: FittedFamily) -> bool:
     """Whether a table was declared with no two rows alike, and so is a start that EM can leave."""
-    table = family.table
-    return isinstance(table, Cpt) and len({row.tobytes() for row in table.rows}) == len(table.rows)
+    rows = family.table.rows
+    return rows is not None and len({row.tobytes() for row in rows}) == len(rows)
 
 
 def _require_one_weight(cases: Cases, rows: Array) -> None:
@@ -202,7 +200,7 @@ class _Views:
         table = self._template.source.tables[child.index]
         if table is None and isinstance(child, Timed):
             return False
-        seen = self.of(table or Node(child, ()))
+        seen = self.of(table or Unfilled(child, ()))
         return not self.has_gaps and len(seen.filled()[0]) == len(seen.columns)
 
 

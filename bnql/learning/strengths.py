@@ -16,7 +16,7 @@ class Strengths:
     def __init__(self, sample: Sample, score: Score, scorer: Scorer | None = None) -> None:
         """`scorer` may have scored this sample already."""
         self._sample, self._score = sample, score
-        self._blanks = {at for at, codes in enumerate(sample.columns) if codes.min(initial=0) < 0}
+        self._blanks = sample.blank_columns()
         self._whole = scorer or Scorer(sample, score)
         self._scorers: dict[frozenset[int], Scorer] = {}
 
@@ -28,7 +28,7 @@ class Strengths:
             is_filled = np.all([sample.columns[one] >= 0 for one in family], axis=0)
             columns = [
                 codes[is_filled] if at in family else codes[:0]
-                for at, codes in enumerate(sample.columns)
+                for at, codes in sample.columns.items()
             ]
             part = Sample(columns, sample.sizes, sample.weights[is_filled])
             # BIC takes a few cases for each cell for granted, and blanks may not leave so many.

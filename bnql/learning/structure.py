@@ -80,7 +80,7 @@ def searched(
 
     The draws only propose arcs. An arc stays if the rows that fill its family support it.
     """
-    if not sample.has_blanks:
+    if not sample.blank_columns():
         scorer = Scorer(sample, score)
         return Search(scorer, allowed).run(effort, progress), Strengths(sample, score, scorer)
     filler, strengths = Filler(sample), Strengths(sample, score)

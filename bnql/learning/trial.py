@@ -7,7 +7,7 @@ import numpy as np
 from bnql.engine.arrays import Array, Scope
 from bnql.engine.deadline import check_deadline
 from bnql.inference.limits import Limits
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import view_of
 from bnql.learning.metrics import log_losses
 from bnql.learning.rules import Allowed
 from bnql.learning.sample import Graph, Sample
@@ -61,7 +61,7 @@ class Trainer:
         """Between features, given the target, less what chance alone would show."""
         kept, sizes = [self.target, *self.features], np.array(self.sample.sizes)
         information = np.zeros((len(sizes), len(sizes)))
-        information[np.ix_(kept, kept)] = pair_information(self.sample.only(kept), 0)
+        information[np.ix_(kept, kept)] = pair_information(self.sample.renumbered(kept), 0)
         return np.asarray(information - np.outer(sizes - 1, sizes - 1) / 2)
 
     @cached_property
@@ -102,7 +102,7 @@ class Trial:
     def __init__(self, trainer: Trainer, held_out: Sample) -> None:
         self.trainer, self.held_out = trainer, held_out
         self._truth = held_out.columns[trainer.target]
-        self._blanks = [bool((column < 0).any()) for column in held_out.columns]
+        self._blanks = [bool((column < 0).any()) for column in held_out.columns.values()]
         self._factors: dict[tuple[int, Scope, float], Array] = {}
 
     def quick_loss(self, graph: Graph, strength: float) -> float:
@@ -144,11 +144,10 @@ class Trial:
             rows = self.trainer.table(one, graph[one], strength).reshape(-1, child.size)
             parents = [model.variables[number[parent]] for parent in graph[one]]
             model.set_table(Cpt(child, parents, Entries(np.ascontiguousarray(rows))))
-        workspace = Workspace(Limits(None, None))
-        workspace.replace_model(model)
+        view = view_of(model, Limits(None, None))
         cells = {at: self.held_out.columns[one] for one, at in number.items() if one != target}
         asked = [model.variables[number[target]]]
-        predict = Predictor(workspace, asked, workspace.limits.allowance())
+        predict = Predictor(view, asked, view.limits.allowance())
         return self._loss(predict(Cases(cells, len(self._truth)))[0])
 
     def _loss(self, probabilities: Array) -> float:

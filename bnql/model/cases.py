@@ -1,5 +1,6 @@
 """Rows of evidence as columns of state positions."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -64,6 +65,27 @@ class Cases:
 
     def row(self, number: int) -> dict[int, int]:
         return {v: int(codes[number]) for v, codes in self.columns.items() if codes[number] > BLANK}
+
+    def cells(self, axes: Iterable[tuple[int, int]]) -> Array:
+        """Return each row's cell of a table, from 1; or 0 if it has a blank there.
+
+        An axis is a variable and its number of states.
+        """
+        cells, seen = np.zeros(self.count, np.intp), np.ones(self.count, bool)
+        for variable, size in axes:
+            codes = self.columns.get(variable, np.array(BLANK))
+            cells *= size
+            cells += codes
+            seen &= codes > BLANK
+        cells += 1
+        cells *= seen
+        return cells
+
+    def tally(self, axes: Sequence[tuple[int, int]]) -> Array:
+        """Return a table of weights, from the rows in which all these columns are filled."""
+        shape = [size for _, size in axes]
+        counts = np.bincount(self.cells(axes), self.weights, math.prod(shape) + 1)
+        return counts[1:].reshape(shape).astype(float, copy=False)
 
     def distinct(self, sizes: Sizes) -> tuple[Array, Array]:
         """One row of each kind, and each row's kind."""

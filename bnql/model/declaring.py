@@ -5,8 +5,8 @@ from itertools import product
 from typing import Any
 
 from bnql.engine.arrays import Array
+from bnql.model.derived import spell_entry
 from bnql.model.entries import Entries
-from bnql.model.formula import spell_entry
 from bnql.model.variable import Variable
 from bnql.spelling import spell_state
 

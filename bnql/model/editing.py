@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import cast
 
 import numpy as np
 
@@ -16,16 +17,20 @@ from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
 from bnql.model.rows import Pattern, RowError, cover
 from bnql.model.scale import spelled_number
-from bnql.model.time import editing
-from bnql.model.time.steps import Timed, require_no_time
-from bnql.model.variable import Variable
+from bnql.model.time.steps import NOW, Timed, require_no_clash, require_no_time, split_name
+from bnql.model.variable import Replacements, Variable
 from bnql.spelling import listing, spell_name, spell_state
 
 
 def table_with_rows(model: Model, child: Variable) -> Cpt:
     table = model.tables[child.index]
-    if isinstance(table, Cpt):
-        return table
+    if table and table.rows is not None:
+        return cast(Cpt, table)
+    if child.index in model.decision_indices:
+        raise Error(
+            f"{child} is a decision, so it has no rows to change",
+            f"to change what it knows, declare it again: decision {child} | ...",
+        )
     has = f"is declared with {table.kind}" if table and table.is_compact else "has no numbers yet"
     raise Error(
         f"{child} {has}, so it has no rows to change", f"write it whole with `cpt {child} ...`"
@@ -63,10 +68,9 @@ def with_rows(
         allowed = merged(np.broadcast_to(allowed, old.floats.shape), numbers.floats > 0)
     written = Entries(merged(old.floats, numbers.floats), fractions)
     cases = np.full(len(patterns), np.nan) if cases is None else cases
+    earlier = np.full(len(covering), np.nan) if table.cases is None else table.cases
     try:
-        edited = Cpt(
-            child, table.parents, written, allowed, marked, merged(table.row_cases(), cases)
-        )
+        edited = Cpt(child, table.parents, written, allowed, marked, merged(earlier, cases))
     except RowError as error:
         error.row = min(int(covering[error.row]), len(patterns) - 1)
         raise
@@ -87,7 +91,7 @@ def renamed(model: Model, variable: Variable, name: str) -> Variable:
     if variable.index in model.decision_indices:
         require_no_time(name, "decision")
     if model.timed:
-        return editing.renamed(model, variable, name)
+        return _renamed_in_time(model, variable, name)
     return variable.altered(name=name)
 
 
@@ -195,3 +199,45 @@ class Part(Model):
                 return super().variable(name)
             self.add(borrowed.altered(index=len(self.variables)))
         return self.by_name[name]
+
+
+def _forms(model: Model, variable: Timed) -> list[Timed]:
+    return [one for one in model.variables if isinstance(one, Timed) and one.base == variable.base]
+
+
+def _renamed_in_time(model: Model, variable: Variable, name: str) -> Variable:
+    if isinstance(variable, Timed):
+        base, inside = split_name(name)
+        if variable.lag != 0 or inside not in (None, "t"):
+            general = model.by_name[f"{variable.base}{NOW}"]
+            raise Error("all steps share one name", f"write rename {general} to NEW")
+        name = base
+    new = variable.altered(name=name)
+    others = {own: one for own, one in model.by_name.items() if one is not variable}
+    require_no_clash(new, others, model.lookalikes(new))
+    if new.name in others:
+        raise Error(f"there is already a variable {new}", "choose another name")
+    return new
+
+
+def with_all_forms(model: Model, old: Variable, new: Variable) -> Replacements:
+    """A new name or state for one of Rain[t], Rain[t-1] and Rain[0] is one for all."""
+    if not isinstance(old, Timed):
+        return {old: new}
+    return {one: Timed(one.index, new.base, one.when, new) for one in _forms(model, old)}
+
+
+def to_remove(model: Model, variables: Sequence[Variable]) -> list[Variable]:
+    """Rain[t] goes with all its forms. Of Rain[3], only the table goes, and at once."""
+    going: list[Variable] = []
+    for one in variables:
+        if not isinstance(one, Timed):
+            going.append(one)
+        elif one.lag == 0:
+            going += _forms(model, one)
+        elif model.tables[one.index]:
+            model.drop_table(one)
+        else:
+            general = model.by_name[f"{one.base}{NOW}"]
+            raise Error(f"{one} has no table of its own", f"to drop all steps, remove {general}")
+    return going

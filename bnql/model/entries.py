@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnql.engine.arrays import Array
-from bnql.model.formula import Revise, has_formulas, revised
+from bnql.model.derived import Revise, has_formulas, revised
 from bnql.model.potential import as_typed
 from bnql.model.rows import row_error
 from bnql.model.subnormal import require_in_range, subnormal_entries

@@ -1,6 +1,6 @@
 """Walks over a directed graph, without recursion."""
 
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 
 Links = Sequence[Collection[int]]
@@ -17,6 +17,45 @@ def ancestors(starts: Iterable[int], parents: Links, cut: Container[int] = ()) -
                     found.add(parent)
                     queue.append(parent)
     return found
+
+
+def components(links: Iterable[Iterable[int]]) -> list[set[int]]:
+    """Return the groups that overlapping sets of variables form, by their lowest members."""
+    groups: dict[int, set[int]] = {}
+    for link in map(set, links):
+        merged = link.union(*[groups.get(index, ()) for index in link])
+        groups.update(dict.fromkeys(merged, merged))
+    return [group for index, group in sorted(groups.items()) if index == min(group)]
+
+
+def bayes_ball(
+    starts: Iterable[int],
+    parents: Links,
+    children: Callable[[int], Iterable[int]],
+    tied: Callable[[int], Iterable[int]],
+    is_known: Callable[[int], bool],
+    opens_collider: Callable[[int], bool],
+) -> dict[int, int | None]:
+    """Return each place that an open path reaches, nearest first, with the place before it.
+
+    A place is twice the variable, plus one if it was entered from a parent. Variables are `tied`
+    by a factor or a soft finding, which acts as an observed child of them all.
+    """
+    came_from: dict[int, int | None] = {2 * variable: None for variable in starts}
+    queue = list(came_from)
+    for place in queue:
+        variable, onward = place >> 1, list[int]()
+        is_open = not is_known(variable)
+        if is_open:
+            onward += [2 * child + 1 for child in children(variable)]
+            onward += [2 * other for other in tied(variable)]
+        if opens_collider(variable) if place & 1 else is_open:
+            onward += [2 * parent for parent in parents[variable]]
+        for following in onward:
+            if following not in came_from:
+                came_from[following] = place
+                queue.append(following)
+    return came_from
 
 
 def in_turn(chosen: Collection[int], parents: Links, children: Links) -> list[int]:

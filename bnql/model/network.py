@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from bnql.engine.arrays import Scope
+from bnql.engine.arrays import Array, Scope
 from bnql.engine.deadline import check_deadline
 from bnql.engine.potential import Family
 from bnql.errors import Error, suggest
+from bnql.model.derived import Derived
 from bnql.model.description import Description
-from bnql.model.formula import Derived
 from bnql.model.graph import find_path, in_turn
 from bnql.model.nodes.decision import Decision
 from bnql.model.nodes.factor import Factor
-from bnql.model.nodes.node import Node
+from bnql.model.nodes.node import Node, Unfilled
 from bnql.model.nodes.utility import Utility
 from bnql.model.scale import Scale
 from bnql.model.store import Store, bare_family, family_of
@@ -22,6 +22,7 @@ from bnql.model.time.steps import (
     require_no_clash,
     require_no_step,
     require_no_time,
+    step_names,
 )
 from bnql.model.variable import Replacements, Variable
 from bnql.spelling import listing, nearest, spell_name, spell_state
@@ -38,6 +39,12 @@ class Model(Store):
             return self.by_name[name]
         except (KeyError, TypeError):
             raise self._unknown(name) from None
+
+    def steps_named(self, name: str) -> list[Variable]:
+        """Return the variable or, in an unrolled model, one for each step of a range."""
+        if self.is_unrolled and name not in self.by_name:
+            return list(map(self.variable, step_names(name) or [name]))
+        return [self.variable(name)]
 
     def _unknown(self, name: object) -> Error:
         if not isinstance(name, str):
@@ -115,9 +122,26 @@ class Model(Store):
                 "no variable can be its own ancestor; remove one of these links",
             )
 
+    def states_in_use(self) -> dict[str, tuple[str, ...]]:
+        """Leave out the steps that only a table since removed or replaced had named."""
+        if not self.timed:
+            return self.states.copy()
+        named = self.in_factors.union(*self.parents)
+        named.update(one.index for utility in self.utilities.values() for one in utility.parents)
+        used = (
+            one
+            for one in self.variables
+            if one.is_node or self.tables[one.index] or one.index in named
+        )
+        return {one.name: one.states for one in used}
+
+    def rows_of(self, index: int) -> Array | None:
+        """Return a variable's rows, if its node keeps one for each case."""
+        return table.rows if (table := self.tables[index]) else None
+
     def set_table(self, table: Node) -> None:
         child, parents = table.child.index, table.parent_indices
-        is_decision = isinstance(table, Decision)
+        is_decision = table.is_decision
         if self.timed:
             require_in_time(table.child, table.parents)
         if is_decision or child in self.decision_indices:
@@ -225,7 +249,7 @@ class Model(Store):
         self.in_factors |= newcomers
         for variable in factor.variables:
             if variable.index in newcomers and self.tables[variable.index] is None:
-                self._set(variable.index, None, family_of(Node(variable, ()), []), False)
+                self._set(variable.index, None, family_of(Unfilled(variable, ()), []), False)
 
     def replace_factors(self, factors: list[Factor]) -> None:
         """By others over the same variables."""

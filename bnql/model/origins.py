@@ -11,7 +11,6 @@ from copy import copy
 from bnql.errors import Error
 from bnql.model.graph import ancestors
 from bnql.model.network import Model
-from bnql.model.nodes.table import Cpt
 from bnql.model.variable import Variable
 
 PARTS = STATES, BINS, ARCS, NUMBERS = "states", "bins", "arcs", "numbers"
@@ -28,7 +27,7 @@ def mark(model: Model, variable: Variable, part: str) -> None:
     if part in (STATES, BINS):
         model.journal.put(model.state_origins, variable.index, part)
         return
-    if not isinstance(table := model.tables[variable.index], Cpt):
+    if not (table := model.tables[variable.index]) or table.rows is None:
         raise Error(
             f"{variable} has no full table, so it has no learned {part}", f"leave {variable} out"
         )

@@ -8,19 +8,17 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from bnql.errors import Error, Tell
-from bnql.model.formula import (
-    LOGARITHMS,
+from bnql.model.derived import (
     Asked,
     Derived,
-    Formula,
     NamedQuestion,
     Revise,
     derived,
     names_in,
-    renamed,
     spell_entry,
-    spelled,
+    with_name_changed,
 )
+from bnql.model.formula import LOGARITHMS, Formula, spelled
 from bnql.model.network import Model
 from bnql.model.nodes.factor import Factor
 from bnql.model.nodes.node import Node
@@ -28,11 +26,12 @@ from bnql.model.nodes.utility import Utility
 from bnql.spelling import listing, rounded, spell_name
 
 
-def require_name(name: object) -> None:
+def require_name(name: object) -> str:
     if not isinstance(name, str) or not name.isidentifier():
         raise Error(f"{name!r:.60} cannot name a parameter", "use letters, digits and _")
     if name in ("rest", "impossible", *LOGARITHMS):
         raise Error(f"`{name}` has a meaning of its own, and cannot name a parameter")
+    return name
 
 
 def is_meant(model: Model, name: object) -> bool:
@@ -170,7 +169,7 @@ def _titles_using(model: Model, name: str) -> list[str]:
 
 def _revise(model: Model, names: Collection[str], revise: Revise) -> list[Node]:
     using = users(model, names)
-    tables = [one.revised(revise) for one in using if isinstance(one, Node)]
+    tables = [one.revised(revise) for one in using if not isinstance(one, Factor)]
     for table in tables:
         model.set_table(table)
     if factors := {one: one.revised(revise) for one in using if isinstance(one, Factor)}:
@@ -182,7 +181,7 @@ def _revise(model: Model, names: Collection[str], revise: Revise) -> list[Node]:
 
 def rename(model: Model, old: str, new: str) -> None:
     def revise(number: Derived) -> Derived:
-        return number.of(renamed(number.formula, old, new), number)
+        return number.of(with_name_changed(number.formula, old, new), number)
 
     require_name(new)
     if new != old and new in model.parameters:

@@ -7,12 +7,11 @@ import numpy as np
 
 from bnql.engine.arrays import Scope
 from bnql.engine.potential import Family, Potential
+from bnql.model.derived import Derived
 from bnql.model.description import Description
-from bnql.model.formula import Derived
 from bnql.model.journal import Journal, Value
-from bnql.model.nodes.decision import Decision
 from bnql.model.nodes.factor import Factor
-from bnql.model.nodes.node import Node
+from bnql.model.nodes.node import Node, Unfilled
 from bnql.model.nodes.utility import Utility
 from bnql.model.time.steps import Timed, apparent_base
 from bnql.model.variable import Replacements, Variable
@@ -131,7 +130,7 @@ class Store:
         (self.incomplete.add if is_incomplete else self.incomplete.discard)(child)
         self.has_impossible_rows.discard(child)
         self.decision_indices.discard(child)
-        if isinstance(table, Decision):
+        if table and table.is_decision:
             self.decision_indices.add(child)
         if table and table.impossible is not None:
             self.has_impossible_rows.add(child)
@@ -178,7 +177,7 @@ class Store:
                 table = table.over(replacements)
                 family = family_of(table, table.potentials(exact=False))
             else:
-                family = family_of(Node(variable, ()), None if is_incomplete else [])
+                family = family_of(Unfilled(variable, ()), None if is_incomplete else [])
             placed.append((variable.index, table, family, is_incomplete))
         going, coming = list(replacements), list(replacements.values())
         self.journal.record(self._swap, coming, going, [self._placing(one[0]) for one in placed])

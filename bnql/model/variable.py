@@ -35,6 +35,9 @@ def _as_number(value: object) -> float | None:
 
 class Variable:
     __slots__ = ("_numbers", "index", "name", "positions", "scale", "size", "states")
+    has_time = False
+    step: int | None = None  # 3 in Rain[3]
+    lag: int | None = None  # 1 in Rain[t-1]
 
     def __init__(
         self, index: int, name: str, states: Sequence[str], scale: Scale | None = None
@@ -65,6 +68,16 @@ class Variable:
 
     def __str__(self) -> str:
         return spell_name(self.name)
+
+    @property
+    def base(self) -> str:
+        """The name that all its steps share, as a file, a picture or a column has it."""
+        return self.name
+
+    @property
+    def is_node(self) -> bool:
+        """Whether a file or a picture has a node for it. Rain[t] stands for all its steps."""
+        return not self.lag and self.step is None
 
     def altered(
         self, index: int | None = None, name: str | None = None, states: Sequence[str] | None = None

@@ -10,7 +10,7 @@ from bnql.inference.goal import Options
 from bnql.inference.prepared import Job
 from bnql.inference.solver import Solver
 from bnql.model.events import variables_of
-from bnql.model.graph import Links, ancestors, trail
+from bnql.model.graph import Links, ancestors, bayes_ball, trail
 from bnql.model.variable import Variable
 from bnql.questions.question import Question, Wording
 
@@ -70,7 +70,7 @@ class Independence(Question[Verdict]):
         return parents, children
 
     def _open_path(self, parents: Links, children: Sequence[set[int]]) -> list[int] | None:
-        """A shortest one. A factor or a soft finding acts as an observed child of its variables."""
+        """Return a shortest one."""
         model, forced = self.evidence.model, self.evidence.forced
         observed = {*self.evidence.fixed, *(variable.index for variable in self.given)}
         ties = [
@@ -84,24 +84,15 @@ class Independence(Question[Verdict]):
         opens_colliders = ancestors([*observed, *tied], parents, forced)
         ends = {variable.index for variable in self.second} - observed
 
-        # A place in the search is twice the variable, plus one if it was entered from a parent.
-        came_from: dict[int, int | None] = {
-            2 * variable.index: None for variable in self.first if variable.index not in observed
-        }
-        queue = list(came_from)
-        for place in queue:
-            variable, from_parent = divmod(place, 2)
-            if variable in ends:
-                return [step // 2 for step in reversed(trail(place, came_from))]
-            onward = []
-            if variable not in observed:
-                onward += [2 * child + 1 for child in sorted(children[variable] - forced)]
-                onward += [2 * other.index for tie in tied.pop(variable, ()) for other in tie]
-            goes_up = variable in opens_colliders if from_parent else variable not in observed
-            if goes_up and variable not in forced:
-                onward += [2 * parent for parent in parents[variable]]
-            for following in onward:
-                if following not in came_from and following // 2 != variable:
-                    came_from[following] = place
-                    queue.append(following)
-        return None
+        reached = bayes_ball(
+            [variable.index for variable in self.first],
+            parents,
+            lambda variable: sorted(children[variable] - forced),
+            lambda variable: [
+                one.index for tie in tied.pop(variable, ()) for one in tie if one.index != variable
+            ],
+            observed.__contains__,
+            opens_colliders.__contains__,
+        )
+        end = next((place for place in reached if place // 2 in ends), None)
+        return None if end is None else [place // 2 for place in reversed(trail(end, reached))]

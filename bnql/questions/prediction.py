@@ -13,7 +13,7 @@ from bnql.inference.limits import Allowance, Limits
 from bnql.inference.rows.groups import row_groups
 from bnql.inference.rows.plan import Columns, RowPlan, posteriors_of
 from bnql.inference.rows.regions import UNSETTLED, Regions
-from bnql.inference.workspace import Supposing, Workspace
+from bnql.inference.view import View
 from bnql.model.cases import BLANK, Cases, groups
 from bnql.model.events import Is, variables_of
 from bnql.model.variable import Variable
@@ -35,11 +35,9 @@ class _Posteriors(Work[Cases, Array]):
 class Predictor:
     """Keeps its plans from one batch of rows to the next."""
 
-    def __init__(
-        self, workspace: Workspace, targets: Sequence[Variable], allowance: Allowance
-    ) -> None:
+    def __init__(self, view: View, targets: Sequence[Variable], allowance: Allowance) -> None:
         self.allowance = allowance
-        self.workspace = workspace
+        self.view = view
         self.targets = targets
         self._plan = lru_cache(_PLANS_KEPT)(self._make_plan)
         self._work = lru_cache(_PLANS_KEPT)(self._make_work)
@@ -52,7 +50,7 @@ class Predictor:
 
         `report` is told of the work as it is done, in amounts that add up to `share`.
         """
-        model = self.workspace.model
+        model = self.view.model
         results = [np.empty((cases.count, target.size)) for target in self.targets]
         if not cases.count:
             return results
@@ -83,21 +81,21 @@ class Predictor:
         return results
 
     def _make_deciding(self, choices: tuple[tuple[int, int], ...]) -> "Predictor":
-        variables = self.workspace.model.variables
+        variables = self.view.model.variables
         findings = [Is(variables[index], state) for index, state in choices]
-        return Predictor(Supposing(self.workspace, findings), self.targets, self.allowance)
+        return Predictor(self.view.supposing(findings), self.targets, self.allowance)
 
     def _by_observations(self, cases: Cases) -> Iterator[tuple[Array, frozenset[int]]]:
         """A cell replaces what was observed of its variable, and a blank leaves it in force."""
         observed = {
-            one.index for finding in self.workspace.observations for one in variables_of(finding)
+            one.index for finding in self.view.observations for one in variables_of(finding)
         }
         shared = observed.intersection(cases.columns)
         for rows in cases.by_blanks(shared):
             yield rows, frozenset(v for v in shared if cases.columns[v][rows[0]] != BLANK)
 
     def _evidence(self, replaced: frozenset[int]) -> Evidence:
-        return self.workspace.evidence((), [self.workspace.model.variables[v] for v in replaced])
+        return self.view.evidence([self.view.model.variables[v] for v in replaced])
 
     def _make_plan(
         self,
@@ -109,7 +107,7 @@ class Predictor:
     ) -> RowPlan:
         return RowPlan(
             self._evidence(replaced),
-            self.workspace.limits,
+            self.view.limits,
             columns,
             rows,
             target.index,
@@ -118,7 +116,7 @@ class Predictor:
 
     def _make_work(self, plan: RowPlan, target: Variable, state: int) -> tuple[_Posteriors, int]:
         certain = np.arange(target.size) == state
-        return _Posteriors(plan, certain), plan.chunk_rows(self.workspace.limits)
+        return _Posteriors(plan, certain), plan.chunk_rows(self.view.limits)
 
     def _posteriors(
         self, target: Variable, replaced: frozenset[int], cases: Cases, report: Report
@@ -127,10 +125,10 @@ class Predictor:
             # Batches of about the same size share a plan.
             return self._plan(target, replaced, columns, 1 << rows.bit_length(), searches)
 
-        limits, evidence = self.workspace.limits, self._evidence(replaced)
+        limits, evidence = self.view.limits, self._evidence(replaced)
         posteriors = np.full((cases.count, target.size), UNSETTLED)
         whole = plan_for(Columns(*cases.filled()), cases.count, False)
-        self.workspace.solver.require_unreached(evidence, whole.needed)
+        self.view.solver.require_unreached(evidence, whole.needed)
         # What regions will cost is not known in advance.
         if not self.allowance.is_bounded and (regions := _regions(whole, evidence, cases, limits)):
             parts = []
@@ -145,7 +143,7 @@ class Predictor:
         for rows, plan in row_groups(cases, plan_for, limits) if cases.count else ():
             part = cases.only(plan.columns).take(rows)
             # Rows that differ only where this plan does not look have the same answer.
-            examples, kind = part.distinct(self.workspace.model.sizes)
+            examples, kind = part.distinct(self.view.model.sizes)
             batches.append((rows, *self._work(plan, target, state), part, examples, kind))
             self.allowance.spend(plan.operations * len(examples))
         for rows, work, size, part, examples, kind in batches:

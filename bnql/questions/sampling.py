@@ -8,7 +8,7 @@ import numpy as np
 from bnql.engine.arrays import Array
 from bnql.engine.deadline import check_deadline
 from bnql.engine.potential import Potential
-from bnql.engine.running.drawing import draw_cumulative, random_states
+from bnql.engine.running.drawing import draw_cumulative, random_states, unsimplified
 from bnql.inference.clash import require_possible
 from bnql.inference.evidence import Evidence
 from bnql.inference.goal import Goal, Options
@@ -44,6 +44,8 @@ def samples(solver: Solver, evidence: Evidence, count: int, seed: int | None) ->
         rows = min(chunk, count - start)
         columns = {variable: np.full(rows, state) for variable, state in known.items()}
         drawn = random_states(run, rows, generator)
+        if simplified := job.prepared.simplified:
+            drawn = unsimplified(drawn, simplified.history, rows, generator)
         columns.update(zip(reduction.named(tuple(drawn)), drawn.values()))
         for (*parents, child), bounds in forwards:
             check_deadline()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import compress, product
 
 import numpy as np
 
@@ -17,14 +16,11 @@ from bnql.inference.goal import Options
 from bnql.inference.prepared import Job
 from bnql.inference.reduction import NO_OWNER
 from bnql.inference.solver import Solver
+from bnql.model.derived import add_slopes, formulas_in
 from bnql.model.events import Event, Junction, Not
-from bnql.model.formula import add_slopes, formulas_in
 from bnql.model.network import Model
-from bnql.model.nodes.gate import NoisyMax, Proposer
 from bnql.model.nodes.node import Node
-from bnql.model.nodes.table import Cpt
 from bnql.model.parameters import in_order, with_values
-from bnql.model.potential import numbers
 from bnql.questions.gradients import GRADIENT, gradients
 from bnql.questions.question import Question, Wording
 
@@ -50,8 +46,7 @@ class Sensitivity(Question[Ranking]):
 
     def conclude(self, solver: Solver, jobs: list[Job]) -> Ranking:
         exact = self.options.exact
-        tables = [one for one in solver.model.tables if isinstance(one, Cpt | NoisyMax)]
-        tables = [one for one in tables if one.kind != "policy"]
+        tables = [one for one in solver.model.tables if one and one.is_varied]
         if self.evidence.uses_parameters:
             raise Error("sensitivity cannot vary a parameter in a likelihood", "use a number there")
         if not tables and not solver.model.parameters:
@@ -68,84 +63,45 @@ class Sensitivity(Question[Ranking]):
         for table in tables:
             if table.child.size > 1:
                 sides = raising.get(table.child.index), lowering.get(table.child.index)
-                list_items = _table_items if isinstance(table, Cpt) else _gate_items
-                items += list_items(table, sides, exact)  # type: ignore[arg-type]
+                items += _entry_items(table, sides, exact)
         return Ranking(self.wording(), items, "derivative")
 
 
 Sides = Sequence[list[Array] | None]
 
 
-def _require_room(solver: Solver, tables: Sequence[Cpt | NoisyMax], jobs: Sequence[Job]) -> None:
+def _require_room(solver: Solver, tables: Sequence[Node], jobs: Sequence[Job]) -> None:
     """The answer itself must fit."""
     size = sum(
         len(one.rows) * (_ITEM_BYTES * one.child.size + _PARENT_BYTES * len(one.parents))
         for one in tables
-        if isinstance(one, Cpt)
+        if one.rows is not None
     )
     if not solver.limits.fits(size):
         operations = sum(job.prepared.operations for job in jobs)
         raise solver.limits.refusal(operations, size, "replace the widest tables with gates")
 
 
-def _row_items(
-    table: Node,
-    states: Sequence[str],
-    parents: dict[str, str],
-    entries: Sequence[float | Fraction],
-    derivatives: Sequence[float | Fraction],
-    exact: bool,
-) -> Iterator[Item]:
-    check_deadline()
-    name, in_gate = table.child.name, not isinstance(table, Cpt)
-    for at, (state, entry, value) in enumerate(zip(states, entries, derivatives)):
-        nearest = value + 0.0 if isinstance(value, float) else nearest_float(value)
-        fraction = Fraction(value) if exact else None
-        is_mirror = at == 1 and len(states) == 2
-        yield Item(name, nearest, state, parents, fraction, in_gate, float(entry), is_mirror)
+def _entry_items(node: Node, sides: Sides, exact: bool) -> Iterator[Item]:
+    rows = node.own_rows(exact or node.is_subnormal)
+    if rows.dtype != object and _needs_fractions(rows, sides):
+        rows = node.own_rows(exact=True)
+    raising, lowering = _by_entry(node, rows, sides)
+    entries, derivatives = rows.tolist(), _covary(rows, raising, lowering, exact).tolist()
+    name, in_gate = node.child.name, node.kind.startswith("noisy")
+    for row, parents, states in node.row_labels():
+        check_deadline()
+        for at, state in states.items():
+            value, entry = derivatives[row][at], float(entries[row][at])
+            nearest = value + 0.0 if isinstance(value, float) else nearest_float(value)
+            fraction, is_mirror = Fraction(value) if exact else None, at == 1 and len(states) == 2
+            yield Item(name, nearest, state, parents, fraction, in_gate, entry, is_mirror)
 
 
-def _table_items(table: Cpt, sides: Sides, exact: bool) -> Iterator[Item]:
-    rows = table.rows
-    if exact or table.is_subnormal or _needs_fractions(rows, sides):
-        rows = table.exact_rows()
-    raising, lowering = _by_entry(table, rows, sides)
-    derivatives = _covary(rows, raising, lowering, exact)
-    names = [parent.name for parent in table.parents]
-    labels = product(*(parent.states for parent in table.parents))
-    listed = zip(labels, rows.tolist(), derivatives.tolist())
-    for label, entries, values in (
-        listed if table.impossible is None else compress(listed, ~table.impossible)
-    ):
-        parents = dict(zip(names, label))
-        yield from _row_items(table, table.child.states, parents, entries, values, exact)
-
-
-def _gate_items(gate: NoisyMax, sides: Sides, exact: bool) -> Iterator[Item]:
-    in_fractions = (
-        exact
-        or bool(gate.subnormal_proposers)
-        or _needs_fractions(gate.proposals.astype(float), sides)
-    )
-    rows = numbers(gate.proposals, in_fractions)
-    raising, lowering = _by_entry(gate, rows, sides)
-    derivatives = _covary(rows, raising, lowering, exact)
-    own = slice(gate.is_or, None)  # a noisy-OR's parameter is its strength alone
-    states = [gate.child.states[state] for state in gate.severity[own]]
-    for (trigger, _), entries, values in zip(gate.causes, rows.tolist(), derivatives.tolist()):
-        parents = {trigger.variable.name: trigger.variable.states[trigger.state]} if trigger else {}
-        yield from _row_items(gate, states, parents, entries[own], values[own], exact)
-
-
-def _by_entry(table: Cpt | NoisyMax, rows: Array, sides: Sides) -> Iterator[Array]:
-    """Each side's gradient by the numbers as declared, in the shape and arithmetic of `rows`."""
+def _by_entry(node: Node, rows: Array, sides: Sides) -> Iterator[Array]:
+    """Yield each side's gradient by the node's own rows, in their arithmetic."""
     for side in sides:
-        if not side:
-            yield rows * 0
-        elif isinstance(table, Cpt):
-            yield _like(rows, side[0]).reshape(rows.shape)
-        else:
-            yield _by_proposal(table, [_like(rows, one) for one in side], rows.dtype == object)
+        yield node.slopes([_like(rows, one) for one in side]) if side else rows * 0
 
 
 def _parameter_items(
@@ -162,11 +118,10 @@ def _parameter_items(
             add_slopes(number.formula, Fraction(gradient.flat[places].sum()), values, slopes)
 
     for table in model.tables if values else ():
-        if isinstance(table, Cpt | NoisyMax) and table.parameters:
+        if table and table.parameters:
             check_deadline()
             index = table.child.index
-            written = table.written.exact() if isinstance(table, Cpt) else table.written
-            rows = table.exact_rows() if isinstance(table, Cpt) else table.proposals
+            written, rows = table.written_rows(), table.own_rows(exact=True)
             up, down = _by_entry(table, rows, (raising.get(index), lowering.get(index)))
             # A row is divided by its sum, so what moves all its entries alike has no effect.
             sums = written.sum(axis=1, keepdims=True)
@@ -195,27 +150,6 @@ def _needs_fractions(rows: Array, sides: Sides) -> bool:
 def _like(rows: Array, values: Array) -> Array:
     """In the same arithmetic as the rows."""
     return np.asarray(np.frompyfunc(Fraction, 1, 1)(values)) if rows.dtype == object else values
-
-
-def _by_proposal(gate: NoisyMax, by_link: Sequence[Array], exact: bool) -> Array:
-    """The chain rule: a link is linear in each proposal, so a unit in its place is its slope."""
-    links = gate.links(exact)
-    places = {
-        source.parent: (number, at)
-        for number, link in enumerate(links)
-        for at, source in enumerate(link)
-    }
-    slopes = numbers(gate.proposals * 0, exact)
-    for (row, level), _ in np.ndenumerate(slopes):
-        trigger = gate.causes[row].trigger
-        number, at = places[trigger.variable if trigger else None]
-        link = list(links[number])
-        unit = link[at].proposals * 0
-        unit[trigger.state if trigger else 0, level] += 1
-        link[at] = Proposer(link[at].parent, unit)
-        slope = gate.combine(link, number == 0, number == len(links) - 1)
-        slopes[row, level] = slope.ravel() @ by_link[number].ravel()
-    return slopes
 
 
 def _covary(rows: Array, raising: Array, lowering: Array, exact: bool) -> Array:

@@ -12,7 +12,7 @@ from bnql.inference.time.filtering import Filter
 from bnql.inference.time.segments import Sequences
 from bnql.inference.time.smoothing import Smoother
 from bnql.inference.time.template import Template
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model.cases import SEQUENCE, STEP, Cases
 from bnql.model.variable import Variable
 from bnql.questions.unrolled_rows import MOST_UNROLLED_STEPS, unrolled_posteriors
@@ -26,12 +26,12 @@ class Tracker:
 
     def __init__(
         self,
-        workspace: Workspace,
+        view: View,
         targets: Sequence[Variable],
         allowance: Allowance,
         smoothed: bool,
     ) -> None:
-        self._workspace, self._targets, self._allowance = workspace, targets, allowance
+        self._view, self._targets, self._allowance = view, targets, allowance
         self._is_smoothed = smoothed
         self._parts: dict[Variable, list[Template]] = {}
         self._filters: dict[Template, Filter] = {}
@@ -66,7 +66,7 @@ class Tracker:
                 raise refusal
             self._too_wide[target] = refusal, (batches := [*earlier, cases])
             result[:] = unrolled_posteriors(
-                self._workspace, target, Cases.joined(batches), self._is_smoothed, self._allowance
+                self._view, target, Cases.joined(batches), self._is_smoothed, self._allowance
             )[-cases.count :]
         self._has_begun = True
         return results
@@ -82,20 +82,22 @@ class Tracker:
     def _parts_for(self, target: Variable, cases: Cases) -> list[Template]:
         """The target's, and then those that matter only if they rule a row out."""
         if target not in self._parts:
-            columns, workspace = cases.columns.keys() - {SEQUENCE, STEP}, self._workspace
-            parts = Template(workspace.model, columns, workspace.observations, target.index).parts()
+            columns, view = cases.columns.keys() - {SEQUENCE, STEP}, self._view
+            parts = (
+                Template(view.model, columns, view.observations, target.index).for_rows().parts()
+            )
             parts.sort(key=lambda part: part.target is None)
             self._parts[target] = [parts[0], *[one for one in parts[1:] if one.may_rule_out]]
         return self._parts[target]
 
     def _filter(self, template: Template, cases: Cases, result: Array, report: Report) -> None:
         if template not in self._filters:
-            self._filters[template] = Filter(template, self._workspace.limits, self._allowance)
+            self._filters[template] = Filter(template, self._view.limits, self._allowance)
         self._filters[template](cases, result, report)
 
     def _smooth(self, template: Template, cases: Cases, result: Array, report: Report) -> None:
         sequences = Sequences(cases, until=template.horizon)
-        smoother = Smoother(template, sequences, self._workspace.limits, self._allowance)
+        smoother = Smoother(template, sequences, self._view.limits, self._allowance)
         for segment, passed, later in smoother.both_ways():
             smoother.chain.posteriors(segment, passed, later, result)
             report(segment.count / sequences.length)

@@ -11,9 +11,10 @@ from bnql.engine.running.chains import draw_steps
 from bnql.inference.evidence import Evidence
 from bnql.inference.solver import Solver
 from bnql.inference.time.template import Template, column_model
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model.cases import SEQUENCE, STEP, Cases
 from bnql.model.events import variables_of
+from bnql.model.listing import node_variables
 from bnql.model.time.steps import Timed
 from bnql.model.time.timeline import Timeline
 from bnql.model.time.unrolling import unroll
@@ -24,12 +25,12 @@ _CHUNK_CELLS = 2**19
 _UNROLLED_BYTES = 4000
 
 
-def trajectories(workspace: Workspace, count: int, steps: int, seed: int | None) -> Iterator[Cases]:
+def trajectories(view: View, count: int, steps: int, seed: int | None) -> Iterator[Cases]:
     """Rows of the `column_model`, a sequence at a time.
 
     The head, as far as observations and numbered tables reach, is sampled as an ordinary model.
     """
-    model, limits, observations = workspace.model, workspace.limits, workspace.observations
+    model, limits, observations = view.model, view.limits, view.observations
     timeline, columns = Timeline(model), column_model(model).variables
     seen = [one for finding in observations for one in variables_of(finding)]
     named = [step for step in timeline.named_steps if step < steps]
@@ -76,26 +77,22 @@ class _Tail:
 
     def __init__(self, timeline: Timeline, first: int) -> None:
         model, self._lag = timeline.model, timeline.lag
-        columns = column_model(model).variables
+        model.require_numbers(
+            [timeline.require_node(one, first).child.index for one in timeline.series]
+        )
+        template = Template(model, range(len(node_variables(model)))).for_rows()
+        step = template.general_step()
         # A step has a place for each column, each numbered parent, and each helper of a gate.
-        self.names = [one.name for one in columns]
-        tables = {base: timeline.require_node(base, first) for base in timeline.series}
-        model.require_numbers([table.child.index for table in tables.values()])
-        Template(model, [one.index for one in columns])  # refuses what rows cannot be steps of
-        places = {name: at for at, name in enumerate(self.names)}
-        located: dict[int, tuple[int, int]] = {}  # each variable's lag and place
-        for table in tables.values():
-            for one in (*table.parents, table.child):
-                name, lag = one.name, 0
-                if isinstance(one, Timed) and one.lag is not None:
-                    name, lag = one.base, one.lag
-                located[one.index] = lag, places.setdefault(name, len(places))
-        self.names = list(places)
-        graph = {table.child.index: table.parent_indices for table in tables.values()}
+        used = {at for column in step.tables for at in step.model.parents[column]}
+        pinned = sorted(used.difference(template.earlier.values(), template.columns))
+        places = {index: at for at, index in enumerate([*sorted(template.columns), *pinned])}
+        self.names = [step.model.variables[index].name for index in places]
+        located = {index: (0, at) for index, at in places.items()}  # each one's lag and place
+        located |= {index: (lag, column) for (column, lag), index in template.earlier.items()}
+        graph = {column: step.model.parents[column] for column in step.tables}
         order = [v for v in TopologicalSorter(graph).static_order() if v in graph]
-        potentials = [
-            one for v in order if model.sizes[v] > 1 for one in model.families[v].potentials
-        ]
+        families = [step.model.families[v] for v in order if step.model.sizes[v] > 1]
+        potentials = [one for family in families for one in family.potentials]
         helpers = [one.scope[-1] for one in potentials if one.scope[-1] < 0]
         located |= {v: (0, at) for at, v in enumerate(helpers, len(places))}
         self.width = len(places) + len(helpers)

@@ -9,7 +9,7 @@ from bnql.engine.arrays import Array
 from bnql.inference.limits import Allowance
 from bnql.inference.solver import Solver
 from bnql.inference.time.template import column_model
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model.cases import BLANK, SEQUENCE, STEP, Cases
 from bnql.model.time.steps import Timed
 from bnql.model.time.timeline import Timeline
@@ -22,14 +22,14 @@ MOST_UNROLLED_STEPS = 200
 
 
 def unrolled_posteriors(
-    workspace: Workspace, target: Variable, cases: Cases, smoothed: bool, allowance: Allowance
+    view: View, target: Variable, cases: Cases, smoothed: bool, allowance: Allowance
 ) -> Array:
-    timeline, columns = Timeline(workspace.model), column_model(workspace.model).variables
-    steps, observed = cases.columns[STEP], workspace.observed_variables()
+    timeline, columns = Timeline(view.model), column_model(view.model).variables
+    steps, observed = cases.columns[STEP], view.observed_variables()
     named = [one.step or 0 for one in observed if isinstance(one, Timed)]
     model = unroll(timeline, max([int(steps.max()), *named]))
     placed = {one: model.by_name[one.name] for one in observed}
-    unrolled = workspace.over(Solver(model, workspace.limits), placed)
+    unrolled = view.over(Solver(model, view.limits), placed)
 
     def variable(column: Variable, step: int) -> Variable:
         name = column.name

@@ -133,7 +133,7 @@ def predicted_row_by_row(session, target, rows):
 
     workspace = session.workspace
     targets = [timing.row_names(workspace.model).variable(target)]
-    scorer = scoring.RowScorer(workspace, targets, Reading(by="id"), lambda *told: None)
+    scorer = scoring.RowScorer(workspace.view, targets, Reading(by="id"), lambda *told: None)
     cases, _ = actions.all_cases(workspace, columns_of(rows), scorer.request)
     return np.concatenate([scorer(one, np.arange(one.count))[0] for one in cases.chunks(2)])
 

@@ -1,9 +1,10 @@
 """The prompt counts variables as `show` lists them: a lag is no variable of its own."""
 
 import bnql
+from bnql.commands.context import Context
 from bnql.formats.files import source_of
 from bnql.fronts.prompt import toolbar
-from bnql.language.evaluator import Evaluator
+from bnql.language.parser import parse
 
 CHAIN = "var R[t]; cpt R[0] = [0.5, 0.5]; cpt R[t] | R[t-1] { *: [0.2, 0.8] }"
 
@@ -20,6 +21,6 @@ def test_include_counts_as_load_does(tmp_path, monkeypatch):
     (tmp_path / "chain.bnql").write_text(CHAIN)
     told = []
     for word in "load", "include":
-        evaluator = Evaluator(bnql.Session().workspace, lambda _, message: told.append(message))
-        list(evaluator.run(source_of(f'{word} "chain.bnql"', "")))
+        context = Context(bnql.Session().workspace, lambda _, message: told.append(message), parse)
+        list(context.run(source_of(f'{word} "chain.bnql"', "")))
     assert told == ["loaded 2 variables", "added 2 variables"]

@@ -267,7 +267,6 @@ def test_show():
         ("voi()", "one variable"),
         ("voi(Oil) before Result", "not a decision"),
         ("eu() before Drill", "only goes with voi"),
-        ("P(Drill) optimal approximate", "found exactly"),
         ("EU(Test)", "eu"),
         ("decide", r"decide\(\)"),
     ],

@@ -122,7 +122,7 @@ def test_trials_score_the_network_itself(blanks):
     trainer = Trainer(sample, Allowed(Rules(), names, sample.sizes), 2, "bic")
     graph = [(), (0, 2), (0,), (1, 2)]
     tables = {child: trainer.table(child, parents, 4.0) for child, parents in enumerate(graph)}
-    cells = {at: Column(one, 3) for at, one in enumerate(sample.columns)}
+    cells = {at: Column(one, 3) for at, one in sample.columns.items()}
     shares = enumerated(tables, graph, cells, 2)[np.arange(len(sample.weights)), sample.columns[2]]
     loss = Trial(trainer, sample).exact_loss(graph, 4.0)
     assert loss == pytest.approx(-sample.weights @ np.log(shares))

@@ -72,7 +72,7 @@ READINGS = [
     lambda session: pickle.loads(pickle.dumps(session)),
 ]
 # Instants are drawn from the lines that change things, as few of all the lines do.
-CHANGING = ("journal", "store", "network", "workspace", "evaluator", "methods", "deadline")
+CHANGING = ("journal", "store", "network", "workspace", "context", "deadline")
 TRIES = 10
 
 

@@ -112,7 +112,7 @@ def test_a_question_that_can_no_longer_be_asked_says_why_and_is_still_saved(sess
         ("let new := P(Curd=1)", "no variable Curd"),
         ("let new := P(Cured)", "single number"),
         ("let new := nothing", "no parameter"),
-        ("let new := P(Cured=1) approximate", "where the name is used"),
+        ("let new := P(Cured=1) approximate", "cannot hold `approximate`"),
         ("let a, b := P(Cured=1)", "one question at a time"),
         ("remove gain", "used by icer"),
         ("sweep icer for gain", "cannot be varied"),

@@ -103,7 +103,7 @@ def test_fit_keeps_tables_that_use_a_parameter(session):
 
 def test_plans_are_kept_but_never_their_numbers(session):
     def plans():
-        return [one.forward for one in session.workspace.solver._cache.entries.values()]
+        return [one.forward for one in session.workspace.view.solver._cache.entries.values()]
 
     session.run("var A; cpt A = [0.3, 0.7]")
     session.query(ASKED)

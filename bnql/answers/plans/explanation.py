@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bnql.answers.answer import Answer
+from bnql.answers.columns import Columns, of_records
 from bnql.answers.plans.outline import cost, explain_blocks, spell_order
 from bnql.answers.plans.passes import Pass, PlanStep
 from bnql.answers.plans.working import trace_blocks
@@ -75,3 +76,12 @@ class Explanation(Answer):
         if self.answer is not None:
             fields["answer"] = self.answer.to_dict()
         return fields
+
+    def columns(self) -> Columns:
+        records = [
+            {"pass": number, "step": at, "variable": step.variable, "scope": step.scope}
+            | ({} if self.answer is None else {"values": step.values})
+            for number, one in enumerate(self.passes, start=1)
+            for at, step in enumerate(one.steps, start=1)
+        ]
+        return of_records(records, ("pass", "step", "variable", "scope"))

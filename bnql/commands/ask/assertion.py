@@ -1,15 +1,19 @@
 """assert."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple, Self
 
-from bnql.commands import names, requests
-from bnql.commands.ask.building import QuestionBuilder, compared
-from bnql.commands.registry import Context, Topic, statement
+from bnql.commands import requests
+from bnql.commands.ask.building import QuestionBuilder, compared, readied
+from bnql.commands.cells import number_in
+from bnql.commands.context import Context
+from bnql.commands.registry import Topic, statement
 from bnql.commands.requests import Children, Clause, span_over
 from bnql.errors import AssertionFailed, Error, Span
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
+from bnql.model.formula import Formula
 from bnql.questions.arithmetic import computed
 from bnql.questions.independence import Independence
 from bnql.spelling import abridged, rounded, spell_variable
@@ -32,9 +36,9 @@ _ROUNDING = Fraction(1, 10**13)
 )
 class Assert(NamedTuple):
     negated: bool
-    left: requests.Expression
+    left: Formula
     comparison: str | None
-    right: requests.Expression | None
+    right: Formula | None
     within: requests.Cells | None
     clauses: tuple[Clause, ...]
     span: Span
@@ -47,38 +51,39 @@ class Assert(NamedTuple):
         return cls(bool(negated), left, symbol, right, within, clauses, span_over(children))
 
     def run(self, context: Context) -> None:
-        _check(context.workspace, self)
+        sides = [self.left] if self.right is None else [self.left, self.right]
+        _check(*readied(context, sides, self.clauses), self)
         context.tell("info", "the assertion holds")
 
 
-def _check(workspace: Workspace, claim: Assert) -> None:
+def _check(view: View, expressions: Sequence[Formula], claim: Assert) -> None:
     if claim.right is None:
-        builder = QuestionBuilder(workspace, claim.clauses)
-        asked = builder.question(claim.left)
+        builder = QuestionBuilder(view, claim.clauses)
+        asked = builder.question(expressions[0])
         if not isinstance(asked, Independence) or claim.within:
             raise Error("this assertion compares nothing", "for example: assert P(A=1) == 0.3")
-        verdict = asked.answer(workspace.solver)
+        verdict = asked.answer(view.solver)
         if verdict.value == claim.negated:
             path = verdict.path and ", ".join(map(spell_variable, verdict.path))
             found = f"there is an open path through {path}" if path else "they are independent"
             raise _failure(builder, found)
         return
-    builder, sides = compared(workspace, claim.clauses, (claim.left, claim.right))
-    (left, left_scale), (right, right_scale) = computed(sides, workspace.solver)
+    builder, sides = compared(view, claim.clauses, expressions)
+    (left, left_scale), (right, right_scale) = computed(sides, view.solver)
     # Sides that differ only by rounding are equal, yet P(X=x) > 0 must mean possible.
     rounding = _ROUNDING * (left_scale + right_scale)
     tolerance = RELATIVE_TOLERANCE * max(abs(left), abs(right)) + rounding
     if claim.comparison in ("<", ">"):
         tolerance = -rounding
     if claim.within:
-        tolerance = names.number(workspace.model, claim.within)
+        tolerance = number_in(view.model, claim.within)
         if tolerance < 0:
             raise Error("a tolerance cannot be negative", "remove the sign", claim.within.span)
     symbol = str(claim.comparison)
     if "approximate" in builder.clauses:
         from bnql.questions.modifiers.approximate.calculation import gap
 
-        if bounds := gap(sides, (left, right), workspace.solver):
+        if bounds := gap(sides, (left, right), view.solver):
             _check_throughout(builder, symbol, claim.negated, bounds, tolerance)
             return
     if _holds(symbol, left - right, tolerance) == claim.negated:

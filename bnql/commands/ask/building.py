@@ -1,38 +1,57 @@
 """Turns an expression and its clauses into a question."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, cast
 
 from bnql.answers.answer import Answer
-from bnql.commands import names, requests
-from bnql.commands.ask import named
-from bnql.commands.registry import CLAUSE_KINDS, QUESTION_KINDS
+from bnql.commands import requests
+from bnql.commands.arrays import fraction_of
+from bnql.commands.ask.named import expanded
+from bnql.commands.cells import parameter_named
+from bnql.commands.context import Context
+from bnql.commands.names import Names
+from bnql.commands.registry import CLAUSE_KINDS, QUESTION_KINDS, QuestionKind
+from bnql.commands.requests import Ask, Clause, Given, Keywords, Name, Named, failure_of
 from bnql.errors import Error, Span
 from bnql.inference.evidence import Evidence
 from bnql.inference.goal import Options
-from bnql.inference.workspace import Workspace
-from bnql.model.events import Event
-from bnql.model.formula import Formula
+from bnql.inference.view import View
+from bnql.model.formula import Formula, leaves, mapped
 from bnql.model.variable import Variable
-from bnql.questions import arithmetic
+from bnql.questions.arithmetic import Calculation
 from bnql.questions.question import Question
 from bnql.spelling import listing
 
 _DEFAULT_OPTIONS = Options()
 
 
-class QuestionBuilder:
-    """Builds the questions of one statement, which share its clauses."""
+def readied(
+    context: Context,
+    sides: Sequence[Formula],
+    clauses: Sequence[Clause],
+    supposed: Keywords | None = None,
+    is_local: bool = True,
+    shows_plan: bool = False,
+) -> tuple[View, list[Formula]]:
+    """Return the view in which to ask some expressions, and those with their named questions."""
+    view, sides = context.view, [expanded(context, side) for side in sides]
+    if supposed:
+        view = view.supposing(context.names("in_finding").findings([supposed]))
+    return context.unrolled(view, [*sides, *clauses], is_local, shows_plan), sides
 
-    def __init__(self, workspace: Workspace, clauses: Sequence[requests.Clause]) -> None:
-        self.workspace = workspace
-        self.model = workspace.model
+
+class QuestionBuilder:
+    """Builds the questions of one request, which share its clauses."""
+
+    share = 1.0  # of the budget, for each approximate question
+    options = _DEFAULT_OPTIONS
+    _use: Span | None = None  # where the named question that it builds is used
+    _setting: Collection[str] | None = None  # the names that a `let` is about to set
+
+    def __init__(self, view: View, clauses: Collection[Clause]) -> None:
+        self.view, self.names = view, Names(view.model)
         self.observed: dict[str, None] = {}  # the observations that applied
-        self._estimates: list[Any] = []  # the approximate questions, which share one budget
-        self._use: Span | None = None  # where the named question that it builds is used
-        self._setting: Collection[str] | None = None  # the names that a `let` is about to set
         self.clauses = _by_word(clauses) if clauses else {}
-        self.options = _DEFAULT_OPTIONS
         if clauses:
             given = [word for word in Options._fields if word in self.clauses]
             self.options = Options(**{word: self.clause(word) for word in given})
@@ -43,116 +62,107 @@ class QuestionBuilder:
                 self.options = self.options._replace(order=self.clause("eliminate"))
 
     def clause(self, word: str) -> Any:
-        """What a clause says, or None if it is not given."""
+        """Return what a clause says, or None if it is not given."""
         given = self.clauses.get(word)
-        return CLAUSE_KINDS[word].read(self.model, given.argument) if given else None
+        return CLAUSE_KINDS[word].read(self.names, given.argument) if given else None
 
-    def question(self, expression: requests.Expression) -> Question[Answer]:
-        if isinstance(expression, requests.Call):
-            return self._call(expression)
-        expression = named.expanded(self.model, expression)
-        calculation = self.calculation(expression)
-        if isinstance(expression, requests.Named):  # by itself, it is as exact as it was written
+    def question(self, expression: Formula) -> Question[Answer]:
+        if isinstance(expression, Ask):
+            return self._question(expression)
+        [calculation] = self.calculations([expression])
+        if isinstance(expression, Named):  # by itself, it is as exact as it was written
             calculation.options = self._builder_of(expression).options
         if not calculation.parts:
             self._require_clauses_among(())
         return calculation
 
-    def calculation(self, expression: requests.Expression) -> arithmetic.Calculation:
-        expression = named.expanded(self.model, expression)
+    def calculations(self, sides: Sequence[Formula]) -> list[Calculation]:
+        self.share = 1 / max(sum(map(count_of_questions, sides)), 1)
+        return list(map(self._calculation, sides))
+
+    def _calculation(self, expression: Formula) -> Calculation:
         if "approximate" not in self.clauses:
-            return arithmetic.Calculation(self._term(expression), self.options)
-        from bnql.questions.modifiers.approximate.calculation import (
-            BoundedCalculation,
-            divide_budget,
-        )
+            return Calculation(self._formula(expression), self.options)
+        from bnql.questions.modifiers.approximate.calculation import BoundedCalculation
 
-        calculation = BoundedCalculation(self._term(expression), self.options)
-        self._estimates += calculation.parts
-        divide_budget(self._estimates)
-        return calculation
+        return BoundedCalculation(self._formula(expression), self.options)
 
-    def formula(self, expression: requests.Expression, setting: Collection[str]) -> Formula:
+    def answered(self, expression: Formula, setting: Collection[str]) -> Formula:
         """For `let`: questions that are written out are answered, and names stay names."""
         self._setting = setting
-        return self.calculation(expression).formula(self.workspace.solver)
+        return self._calculation(expression).answered(self.view.solver)
 
-    def _term(self, expression: requests.Expression) -> arithmetic.Term:
-        if isinstance(expression, requests.Number):
-            return expression.value
-        if isinstance(expression, requests.Name):
-            if expression.text in (self._setting or ()):
-                return expression.text
-            return names.parameter(self.model, expression)
-        if isinstance(expression, requests.Named):
+    def _formula(self, expression: Formula) -> Formula:
+        return mapped(expression, self._leaf, self._use)
+
+    def _leaf(self, leaf: Any) -> Formula:
+        if isinstance(leaf, requests.Numeral):
+            return leaf.value
+        if isinstance(leaf, Given):
+            return fraction_of(leaf.value, "this value")
+        if isinstance(leaf, Name):
+            is_new = leaf.text in (self._setting or ())
+            return leaf.text if is_new else parameter_named(self.view.model, leaf)
+        if isinstance(leaf, Named):
             if self._setting is not None:
-                return expression.text
+                return leaf.text
             try:
-                return self._builder_of(expression)._term(expression.expression)
+                return self._builder_of(leaf)._formula(leaf.expression)
             except Error as error:
-                raise named.failure_of(expression.text, expression.span, error) from None
-        if isinstance(expression, requests.Logarithm):
-            function, argument, span = expression
-            return arithmetic.Logarithm(function, self._term(argument), self._use or span)
-        if isinstance(expression, requests.Operations):
-            first = self._term(expression.first)
-            rest = [
-                arithmetic.Operand(sign, self._term(one), self._use or one.span)
-                for sign, one in expression.rest
-            ]
-            return arithmetic.Operations(first, rest)
-        asked = self._call(expression)
-        if not asked.gives_number:
+                raise failure_of(leaf.text, leaf.span, error) from None
+        if not (asked := self._question(leaf)).gives_number:
             raise Error(
                 "a single number is needed here, and this question gives something else",
                 "give each variable a state, as in P(A=1 | G=1) or eu(D=yes)",
-                expression.span,
+                leaf.span,
             )
         return asked
 
-    def _builder_of(self, question: requests.Named) -> "QuestionBuilder":
-        """A named question has its own clauses, and any others of the statement."""
-        clauses = self.clauses | _by_word(question.clauses)
-        builder = QuestionBuilder(self.workspace, list(clauses.values()))
-        builder.observed, builder._use = self.observed, self._use or question.span
+    def _with(self, view: View, clauses: Collection[Clause]) -> "QuestionBuilder":
+        builder = QuestionBuilder(view, clauses)
+        builder.share, builder._use = self.share, self._use
+        if view is self.view:
+            builder.observed = self.observed
         return builder
 
-    def _call(self, call: requests.Call) -> Question[Answer]:
-        kind = QUESTION_KINDS[call.function]
-        if self.clauses:
-            self._require_clauses_among(kind.clauses)
-            if kind.no_clauses_because:
-                word, _, span = next(iter(self.clauses.values()))
-                message = f"{kind.no_clauses_because}, so `{word}` has no meaning here"
-                raise Error(message, "leave it out", span)
-        # A question that lists `optimal` makes the decisions itself.
-        if "optimal" in self.clauses and "optimal" not in kind.clauses:
-            return self._optimal(call)
+    def _builder_of(self, question: Named) -> "QuestionBuilder":
+        """A named question has its own clauses, and any others of the request."""
+        builder = self._with(self.view, (self.clauses | _by_word(question.clauses)).values())
+        builder._use = self._use or question.span
+        return builder
+
+    def _question(self, ask: Ask) -> Question[Answer]:
+        kind = QUESTION_KINDS[ask.kind]
         try:
-            asked = kind.read(Asking(self, call))
-            if "approximate" in self.clauses or "top" in self.clauses:
-                from bnql.questions.wrapping import wrapped
-
-                return wrapped(asked, "approximate" in self.clauses, self.clause("top"))
-            return asked
+            return self._modified(ask, kind) if self.clauses else kind.read(Asking(self, ask))
         except Error as error:
-            raise error.at(call.span) from None
+            raise error.at(ask.span) from None
 
-    def _optimal(self, call: requests.Call) -> Question[Answer]:
-        from bnql.questions.modifiers.optimal import Optimal
+    def _modified(self, ask: Ask, kind: QuestionKind) -> Question[Answer]:
+        clauses = self.clauses
+        self._require_clauses_among(kind.clauses)
+        if kind.no_clauses_because:
+            word, _, span = next(iter(clauses.values()))
+            message = f"{kind.no_clauses_because}, so `{word}` has no meaning here"
+            raise Error(message, "leave it out", span)
+        # A question that lists `optimal` makes the decisions itself.
+        if "optimal" in clauses and "optimal" not in kind.clauses:
+            from bnql.questions.modifiers.optimal import Optimal
 
-        if bounded := self.clauses.get("approximate"):
-            message = "the best policy is found exactly, so `approximate` cannot go with `optimal`"
-            raise Error(message, "leave it out, or set the decisions instead", bounded.span)
-        others = [one for one in self.clauses.values() if one.word != "optimal"]
+            others = [one for one in clauses.values() if one.word != "optimal"]
+            return Optimal(self.view, lambda view: self._with(view, others)._question(ask))
+        asked: Any = kind.read(Asking(self, ask))
+        if "top" in clauses:
+            from bnql.questions.modifiers.top import RunnersUp
 
-        def build(workspace: Workspace) -> Question[Answer]:
-            builder = QuestionBuilder(workspace, others)
-            if workspace is self.workspace:
-                builder.observed = self.observed
-            return builder._call(call)
+            if "approximate" in clauses:
+                raise Error("`top` ranks exactly, so it does not go with `approximate`", "keep one")
+            return RunnersUp(asked, self.clause("top"))
+        if "approximate" in clauses:
+            from bnql.questions.modifiers.approximate.question import Approximate
 
-        return Optimal(self.workspace, build)
+            return Approximate(asked, self.share)
+        return cast(Question[Answer], asked)
 
     def _require_clauses_among(self, allowed: Sequence[str]) -> None:
         for word, _, span in self.clauses.values():
@@ -163,34 +173,33 @@ class QuestionBuilder:
                 raise Error(f"`{word}` only goes with {listing(takers)}", "leave it out", span)
 
 
-def asks(expression: requests.Expression) -> bool:
-    if isinstance(expression, requests.Operations):
-        return asks(expression.first) or any(asks(part) for _, part in expression.rest)
-    if isinstance(expression, requests.Logarithm):
-        return asks(expression.argument)
-    return isinstance(expression, requests.Call | requests.Named)
+def count_of_questions(expression: Formula) -> int:
+    return sum(
+        count_of_questions(leaf.expression) if isinstance(leaf, Named) else isinstance(leaf, Ask)
+        for leaf in leaves(expression)
+    )
 
 
 def compared(
-    workspace: Workspace, clauses: Sequence[requests.Clause], sides: Sequence[requests.Expression]
-) -> tuple[QuestionBuilder, list[arithmetic.Calculation]]:
+    view: View, clauses: Sequence[Clause], sides: Sequence[Formula]
+) -> tuple[QuestionBuilder, list[Calculation]]:
     """Two sides that both ask share their clauses, but `before` stays with the side it follows."""
-    sides = named.expanded(workspace.model, tuple(sides))
-    if len(sides) < 2 or not all(map(asks, sides)):
-        builder = QuestionBuilder(workspace, clauses)
-        return builder, [builder.calculation(side) for side in sides]
+    counts = list(map(count_of_questions, sides))
+    if len(sides) < 2 or not all(counts):
+        builder = QuestionBuilder(view, clauses)
+        return builder, builder.calculations(sides)
     shared = [one for one in clauses if one.word not in ("before", "optimal")]
     shared += [one for one in clauses if one.word == "optimal"][:1]
-    builder, calculations = QuestionBuilder(workspace, shared), []
+    builder, calculations = QuestionBuilder(view, shared), []
+    builder.share = 1 / sum(counts)
     for is_left, side in zip((True, False), sides):
         befores = (one for one in clauses if one.word == "before")
         own = [one for one in befores if (one.span < sides[1].span) == is_left]
-        builder.clauses = _by_word([*shared, *own])
-        calculations.append(builder.calculation(side))
+        calculations.append(builder._with(view, [*shared, *own])._calculation(side))
     return builder, calculations
 
 
-def _by_word(clauses: Sequence[requests.Clause]) -> dict[str, requests.Clause]:
+def _by_word(clauses: Collection[Clause]) -> dict[str, requests.Clause]:
     by_word = {one.word: one for one in clauses}
     for one in clauses:
         if by_word[one.word] is not one:
@@ -199,39 +208,37 @@ def _by_word(clauses: Sequence[requests.Clause]) -> dict[str, requests.Clause]:
 
 
 class Asking:
-    """One call, with the means to read it. `left` and `right` are the items beside the bar."""
+    """One question, with the means to read it. `left` and `right` are the items beside the bar."""
 
-    def __init__(self, builder: QuestionBuilder, call: requests.Call) -> None:
-        self.builder, self.model, self.options = builder, builder.model, builder.options
-        self.function, self.left, self.right, self.span = call
+    def __init__(self, builder: QuestionBuilder, ask: Ask) -> None:
+        self.builder, self.names, self.options = builder, builder.names, builder.options
+        self.function, self.left, self.right, self.span = ask
 
     def clause(self, word: str) -> Any:
         return self.builder.clause(word)
 
     def evidence(self, items: Sequence[requests.Item], given: Sequence[Variable] = ()) -> Evidence:
-        """These findings, with the observations that they and the `given` leave in force."""
-        findings = names.findings(self.model, items)
-        standing = self.builder.workspace.standing(findings, given)
-        if standing:
+        """Return these findings, with the observations that they and the `given` leave in force."""
+        view = self.builder.view
+        if len(items) == 1 and (plain := plain_evidence(view, items[0])):
+            return plain
+        findings = self.names.findings(items)
+        if standing := view.standing(findings, given):
             self.builder.observed.update(dict.fromkeys(map(str, standing)))
-        return Evidence(self.model, [*standing, *findings])
+        return Evidence(view.model, [*standing, *findings])
 
-    def events(self, items: Sequence[requests.Item]) -> list[Event]:
-        return [names.event(self.model, item) for item in items]
-
-    def split(
-        self, items: Sequence[requests.Item]
-    ) -> tuple[list[Variable], Sequence[requests.Item]]:
-        """The bare variables, and everything else."""
-        bare: list[requests.Name] = []
+    def split(self, items: Sequence[requests.Item]) -> tuple[list[Variable], list[requests.Item]]:
+        """Return the bare variables, and everything else."""
+        bare: list[Name] = []
         others: list[requests.Item] = []
         for item in items:
-            if isinstance(item, requests.Name) and not names.bare_state(self.model, item):
-                names.variable_or_near_state(self.model, item)
+            if isinstance(item, requests.Group):
+                bare += item.variables
+            elif isinstance(item, Name) and not self.names.bare_state(item):
                 bare.append(item)
             else:
                 others.append(item)
-        return names.variables(self.model, bare), others
+        return self.names.variables(bare) if bare else [], others
 
     def variables(self, items: Sequence[requests.Item]) -> list[Variable]:
         """At least one, and nothing else."""
@@ -244,3 +251,20 @@ class Asking:
     def misuse(self, message: str, span: Span | None = None) -> Error:
         example = QUESTION_KINDS[self.function].topic.examples[0]
         return Error(message, f"for example: {example}", span or self.span)
+
+
+def plain_evidence(view: View, item: requests.Item) -> Evidence | None:
+    """Read the usual findings from Python, names and states as declared, without any objects."""
+    if type(item) is not Keywords or item.likelihood is not None or item.do is not None:
+        return None
+    model, states = view.model, {} if item.evidence is None else item.evidence
+    if type(states) is not dict or view.observed or view.supposed or model.decision_indices:
+        return None
+    evidence, by_name = Evidence(model), model.by_name
+    try:
+        for name, state in states.items():
+            variable = by_name[name]
+            evidence.fixed[variable.index] = variable.positions[state]
+    except (KeyError, TypeError):
+        return None
+    return evidence

@@ -1,25 +1,29 @@
 """The clauses that may follow a question."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
-from bnql.commands import names
+from bnql.commands.names import Names
 from bnql.commands.registry import Topic, clause
 from bnql.commands.requests import Name
 from bnql.errors import Error, suggest
 from bnql.inference.goal import Eliminate
 from bnql.inference.orders import ORDER_NAMES
-from bnql.model.network import Model
 
 
-def _order(model: Model, listed: Sequence[Name]) -> str | tuple[int, ...]:
-    word = listed[0].text
+def _order(names: Names, listed: Sequence[Name]) -> str | tuple[int, ...]:
     if len(listed) == 1 and not listed[0].quoted:
+        word, model = listed[0].text, names.model
         if word in ORDER_NAMES:
-            return word
-        if word not in model.by_name:
+            return str(word)
+        if all(word not in (one.name, one.base) for one in model.variables):
             hint = suggest(word, [*ORDER_NAMES, *model.by_name], str, "use")
             raise Error(f"there is no variable or heuristic {word}", hint, listed[0].span)
-    return tuple([variable.index for variable in names.variables(model, listed)])
+    return tuple([variable.index for variable in names.variables(listed)])
+
+
+def _whole(count: object) -> object:
+    return int(count) if isinstance(count, Fraction) and count.denominator == 1 else count
 
 
 clause(
@@ -40,7 +44,7 @@ clause(
         ("P(Wet) eliminate Rain", "P(Coin=1) eliminate Wet, Rain"),
         "These go first, as written, and the rest follow.",
     ),
-    lambda model, listed: Eliminate(tuple(one.index for one in names.variables(model, listed))),
+    lambda names, listed: Eliminate(tuple(one.index for one in names.variables(listed))),
     is_common=True,
 )
 clause(
@@ -48,7 +52,7 @@ clause(
     is_common=True,
 )
 clause(Topic("exact", "compute in fractions", ("P(Rain | Wet=yes) exact",)), is_common=True)
-clause("among", names.variables)
+clause("among", Names.variables, is_local=True)
 clause(
     Topic(
         "approximate",
@@ -56,9 +60,11 @@ clause(
         ("P(Rain | Wet=yes) approximate", "mpe(Wet=yes) approximate"),
         "It goes with P, partition, marginals, mpe and map, and spends about ten seconds, or "
         "what --max-cost or --time-limit allows. Ctrl-C gives the best so far.",
-    )
+    ),
+    is_local=True,
 )
 clause(
     Topic("top", "give the most probable assignments, best first", ("mpe(Wet=yes) top 3",)),
-    lambda model, count: int(count.value) if count.value % 1 == 0 else count.value,
+    lambda names, count: _whole(count.value),
+    is_local=True,
 )

@@ -1,8 +1,9 @@
 """The questions and clauses about decisions."""
 
 from bnql.answers.answer import Answer
-from bnql.commands import names, requests
 from bnql.commands.ask.building import Asking
+from bnql.commands.ask.questions import is_all
+from bnql.commands.names import Names
 from bnql.commands.registry import Topic, clause, question
 from bnql.errors import Error
 from bnql.questions.question import Question
@@ -24,7 +25,7 @@ def _decide(call: Asking) -> Question[Answer]:
     bare, findings = call.split([*call.left, *call.right])
     if bare:
         hint = f"give it a state, as in {bare[0].spell(0)}"
-        if bare[0].index in call.model.decision_indices:
+        if bare[0].index in call.names.model.decision_indices:
             hint = f"write decide(), or eu({bare[0]}) to compare its options"
         raise Error("decide takes only evidence, and answers for every open decision", hint)
     return Decide(call.evidence(findings), call.options)
@@ -71,13 +72,12 @@ def _value_of_information(call: Asking) -> Question[Answer]:
 
     if not call.left:
         raise call.misuse("voi needs one variable or more, or * to rank them all")
-    is_all = all(isinstance(item, requests.Star) for item in call.left)
-    variables = None if is_all else call.variables(call.left)
+    variables = None if is_all(call.left) else call.variables(call.left)
     evidence = call.evidence(call.right)
     return ValueOfInformation(variables, evidence, call.options, call.clause("before"))
 
 
-clause("before", names.variable)
+clause("before", Names.variable)
 clause(
     Topic(
         "optimal",

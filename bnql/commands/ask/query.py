@@ -3,12 +3,14 @@
 from typing import NamedTuple, Self
 
 from bnql.answers.answer import Answer
-from bnql.commands import requests
-from bnql.commands.ask.building import QuestionBuilder
-from bnql.commands.registry import Context, Topic, statement
-from bnql.commands.requests import Children, Clause, span_over
-from bnql.errors import Span
-from bnql.questions.question import Question
+from bnql.commands.ask.building import QuestionBuilder, readied
+from bnql.commands.context import Context
+from bnql.commands.registry import Topic, statement
+from bnql.commands.requests import Children, Clause, Keywords, Name, span_over
+from bnql.commands.unknown_words import unknown_statement
+from bnql.errors import NOWHERE, Span
+from bnql.model.formula import Formula
+from bnql.spelling import nearest
 
 
 @statement(
@@ -28,33 +30,52 @@ from bnql.questions.question import Question
     ),
 )
 class Query(NamedTuple):
-    mode: str  # "query", "explain" or "trace"
-    expression: requests.Expression
-    clauses: tuple[Clause, ...]
-    span: Span  # without the leading keyword
+    expression: Formula
+    clauses: tuple[Clause, ...] = ()
+    span: Span = NOWHERE  # without the leading keyword
+    mode: str = "query"  # or "explain" or "trace"
+    supposed: Keywords | None = None  # findings that join those of each question
 
     @classmethod
     def build(cls, children: Children) -> Self:
         mode, expression, clauses = children
-        return cls(mode.value if mode else "query", expression, clauses, span_over(children[1:]))
+        return cls(expression, clauses, span_over(children[1:]), mode.value if mode else "query")
 
     def run(self, context: Context) -> Answer:
-        builder = QuestionBuilder(context.workspace, self.clauses)
-        asked, solver = builder.question(self.expression), context.workspace.solver
-        answer = asked.answer(solver) if self.mode == "query" else self._working(asked, builder)
-        answer.echo(context.echo(self.span), tuple(builder.observed))
-        return answer
+        if isinstance(self.expression, Name):
+            _require_parameter(context, self.expression)
+        view, [expression] = readied(
+            context,
+            [self.expression],
+            self.clauses,
+            self.supposed,
+            is_local=self.mode != "trace",
+            shows_plan=self.mode == "explain",
+        )
+        builder = QuestionBuilder(view, self.clauses)
+        if self.mode == "query":
+            answer = builder.question(expression).answer(view.solver)
+        else:
+            answer = self._working(builder, expression)
+        return context.echoed(answer, self.span, builder.observed)
 
-    def _working(self, asked: Question[Answer], builder: QuestionBuilder) -> Answer:
+    def _working(self, builder: QuestionBuilder, expression: Formula) -> Answer:
         from bnql.questions.explanation import explain, trace
 
-        workspace = builder.workspace
-        if own := asked.shown(workspace.solver, self.mode == "trace"):
+        asked, solver = builder.question(expression), builder.view.solver
+        if own := asked.shown(solver, self.mode == "trace"):
             return own
         if self.mode == "trace":
-            return trace(asked, workspace.solver)
+            return trace(asked, solver)
         unordered = None
         if builder.options.order is not None:
             others = [one for one in self.clauses if one.word not in ("order", "eliminate")]
-            unordered = QuestionBuilder(workspace, others).question(self.expression)
-        return explain(asked, workspace.solver, unordered)
+            unordered = QuestionBuilder(builder.view, others).question(expression)
+        return explain(asked, solver, unordered)
+
+
+def _require_parameter(context: Context, word: Name) -> None:
+    """A word by itself that is no parameter was most likely meant as a statement."""
+    model, source = context.model, context.source
+    if source and word.text not in model.parameters and not nearest(word.text, model.parameters):
+        raise unknown_statement(source.text, word.text, word.span[0]).in_model(model)

@@ -38,12 +38,13 @@ from bnql.questions.question import Question
         words=("Pr", "do", "and", "or", "not", "in", "atleast", "atmost", "exactly", "of"),
     ),
     clauses=("approximate",),
+    is_local=True,
 )
 def _probability(call: Asking) -> Distribution | Chance:
     if not call.left:
         raise call.misuse("P needs a variable or an event")
     (variables, left), (given, right) = call.split(call.left), call.split(call.right)
-    events = call.events(left)
+    events = call.names.events(left)
     if variables or given:
         return Distribution(variables, call.evidence(right, given), call.options, given, events)
     return Chance(events, call.evidence(right), call.options)
@@ -54,10 +55,10 @@ def _probability(call: Asking) -> Distribution | Chance:
         "marginals", "each variable's posterior", ("marginals(* | Wet=yes)", "marginals(Rain, Wet)")
     ),
     clauses=("approximate",),
+    is_local=lambda ask, clauses: not is_all(ask.left),
 )
 def _marginals(call: Asking) -> EachPosterior:
-    is_all = all(isinstance(item, requests.Star) for item in call.left)
-    variables = None if is_all else call.variables(call.left)
+    variables = None if is_all(call.left) else call.variables(call.left)
     return EachPosterior(variables, call.evidence(call.right), call.options)
 
 
@@ -77,6 +78,7 @@ def _mpe(call: Asking) -> MostProbable:
 @question(
     Topic("map", "the most probable states of some variables", ("map(Rain | Wet=yes)",)),
     clauses=("approximate", "top"),
+    is_local=True,
 )
 def _map(call: Asking) -> MostProbable:
     return MostProbable(call.variables(call.left), call.evidence(call.right), call.options)
@@ -90,6 +92,7 @@ def _map(call: Asking) -> MostProbable:
         "Without factors or likelihoods, this is the probability of the evidence.",
     ),
     clauses=("approximate",),
+    is_local=True,
 )
 def _partition(call: Asking) -> Partition:
     if call.left and call.right:
@@ -108,20 +111,19 @@ def _partition(call: Asking) -> Partition:
 def _independent(call: Asking) -> Independence:
     if len(call.left) != 2:
         raise call.misuse("independent needs two variables, or two sets in braces")
-    first, second = (call.variables(_ungrouped([item])) for item in call.left)
-    given, findings = call.split(_ungrouped(call.right))
+    first, second = (call.variables([item]) for item in call.left)
+    given, findings = call.split(call.right)
     return Independence(first, second, given, call.evidence(findings, given))
 
 
-def _ungrouped(items: Sequence[requests.Item]) -> list[requests.Item]:
-    groups = (item.variables if isinstance(item, requests.Group) else [item] for item in items)
-    return [item for group in groups for item in group]
+def is_all(items: Sequence[requests.Item]) -> bool:
+    return all(isinstance(item, requests.Star) for item in items)
 
 
 def _subject(call: Asking) -> Variable:
-    if len(call.left) != 1:
+    if len(call.left) != 1 or len(variables := call.variables(call.left)) > 1:
         raise call.misuse(f"{call.function} takes one variable")
-    return call.variables(call.left)[0]
+    return variables[0]
 
 
 @question(
@@ -130,7 +132,8 @@ def _subject(call: Asking) -> Variable:
         "the expected value of a variable whose states stand for numbers",
         ("mean(Coin | Wet=yes)",),
         "An interval counts as uniform, so an open one must have probability 0.",
-    )
+    ),
+    is_local=True,
 )
 def _mean(call: Asking) -> Mean:
     return Mean(_subject(call), call.evidence(call.right), call.options)
@@ -142,13 +145,14 @@ def _mean(call: Asking) -> Mean:
         "the standard deviation of such a variable",
         ("sd(Coin | Wet=yes)",),
         "An interval counts as uniform, so its width adds to the spread.",
-    )
+    ),
+    is_local=True,
 )
 def _sd(call: Asking) -> Deviation:
     return Deviation(_subject(call), call.evidence(call.right), call.options)
 
 
-@question(Topic("entropy", "uncertainty, in bits", ("entropy(Rain | Wet=yes)",)))
+@question(Topic("entropy", "uncertainty, in bits", ("entropy(Rain | Wet=yes)",)), is_local=True)
 def _entropy(call: Asking) -> Entropy:
     variables, (given, findings) = call.variables(call.left), call.split(call.right)
     return Entropy(variables, call.evidence(findings, given), call.options, given)
@@ -162,12 +166,12 @@ def _entropy(call: Asking) -> Entropy:
         words=("among",),
     ),
     clauses=("among",),
+    is_local=lambda ask, clauses: "among" in clauses,
 )
 def _information(call: Asking) -> Information:
-    if len(call.left) != 1:
+    if len(call.left) != 1 or len(targets := call.variables(call.left)) > 1:
         raise call.misuse("information takes one target; list candidates after `among`")
-    [target] = call.variables(call.left)
-    return Information(target, call.clause("among"), call.evidence(call.right), call.options)
+    return Information(targets[0], call.clause("among"), call.evidence(call.right), call.options)
 
 
 @question(
@@ -182,4 +186,4 @@ def _sensitivity(call: Asking) -> Question[Answer]:
 
     if not call.left:
         raise call.misuse("sensitivity needs an event")
-    return Sensitivity(call.events(call.left), call.evidence(call.right), call.options)
+    return Sensitivity(call.names.events(call.left), call.evidence(call.right), call.options)

@@ -1,19 +1,22 @@
 """let, sweep and solve."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from bnql.answers.answer import Answer
-from bnql.commands import names, requests
-from bnql.commands.ask import named
-from bnql.commands.ask.building import QuestionBuilder, asks, compared
-from bnql.commands.registry import Context, Topic, statement
-from bnql.commands.requests import Children, Clause, Expression, Name, span_over
-from bnql.errors import Error, Span
-from bnql.inference.workspace import Workspace
+from bnql.commands import requests
+from bnql.commands.ask.building import QuestionBuilder, compared, count_of_questions, readied
+from bnql.commands.ask.named import as_asked, expanded, parameters_of
+from bnql.commands.cells import parameter_named
+from bnql.commands.context import Context
+from bnql.commands.registry import Topic, statement
+from bnql.commands.requests import Children, Clause, Given, Keywords, Name, span_over
+from bnql.errors import NOWHERE, Error, Span
+from bnql.inference.view import View
 from bnql.model import parameters
-from bnql.model.formula import Formula, NamedQuestion, Stored, derived, names_in, stores_answer
+from bnql.model.derived import NamedQuestion, Stored, derived, names_in, stores_answer
+from bnql.model.formula import Formula
 from bnql.questions.arithmetic import Calculation, computed
 from bnql.spelling import plural
 
@@ -48,10 +51,10 @@ _ONE_QUESTION = "name one question at a time, as in let risk := P(A=1)"
 )
 class Let(NamedTuple):
     names: tuple[Name, ...]
-    expressions: tuple[Expression, ...]
-    clauses: tuple[Clause, ...]
-    asked: Span | None  # of all that follows :=
-    span: Span
+    expressions: tuple[Formula, ...]
+    clauses: tuple[Clause, ...] = ()
+    asked: Span | None = None  # of all that follows :=
+    span: Span = NOWHERE
 
     @classmethod
     def build(cls, children: Children) -> Self:
@@ -73,29 +76,35 @@ class Let(NamedTuple):
     @property
     def asks(self) -> bool:
         """Whether it stores an answer."""
-        return not self.asked and any(map(asks, self.expressions))
+        return not self.asked and any(map(count_of_questions, self.expressions))
 
     def run(self, context: Context) -> None:
         model, declared = context.model, dict.fromkeys(name.text for name in self.names)
-        if self.asked:
-            formulas = [self._question(context, self.asked)]
+        if self.asks or self.asked:
+            view, expressions = readied(context, self.expressions, self.clauses)
         else:
-            builder = QuestionBuilder(context.workspace, self.clauses)
-            formulas = [_simplified(builder.formula(one, declared)) for one in self.expressions]
+            view, expressions = context.view, [expanded(context, one) for one in self.expressions]
+        if self.asked:
+            formulas = [self._question(context, view, expressions[0], self.asked)]
+        else:
+            builder = QuestionBuilder(view, self.clauses)
+            formulas = [_simplified(builder.answered(one, declared)) for one in expressions]
         for name in parameters.let(model, dict(zip(declared, formulas)), context.tell):
-            named.expanded(model, Name(name, False, self.span))  # refuses what has grown too deep
+            expanded(context, Name(name, False, self.span))  # refuses what has grown too deep
 
-    def _question(self, context: Context, span: Span) -> Formula:
-        [expression], model = self.expressions, context.model
-        if bounded := next((one for one in self.clauses if one.word == "approximate"), None):
-            hint = "write it where the name is used"
-            raise Error("a named question cannot hold `approximate`", hint, bounded.span)
-        used = list(named.parameters_of(expression))
-        others = [names.parameter(model, one) for one in used if one.text != self.names[0].text]
+    def _question(self, context: Context, view: View, expression: Formula, span: Span) -> Formula:
+        _refuse_bounds(self.clauses, "a named question cannot hold `approximate`")
+        used, model = list(parameters_of(expression)), context.model
+        others = [parameter_named(model, one) for one in used if one.text != self.names[0].text]
         # A cycle is reported when it is set. Before the first `var`, there is nothing to check.
         if len(others) == len(used) and model.variables:
-            QuestionBuilder(context.workspace, self.clauses).calculation(expression)
-        return named.asked(context.echo(span))
+            QuestionBuilder(view, self.clauses).calculations([expression])
+        return as_asked(context, context.echo(span))
+
+
+def _refuse_bounds(clauses: Sequence[Clause], message: str) -> None:
+    if bounded := next((one for one in clauses if one.word == "approximate"), None):
+        raise Error(message, "leave it out here", bounded.span)
 
 
 def _simplified(formula: Formula) -> Formula:
@@ -104,50 +113,47 @@ def _simplified(formula: Formula) -> Formula:
     return (Stored if stores_answer(formula) else Fraction)(derived(formula, {}))
 
 
-class Trial(NamedTuple):
+class Varying(NamedTuple):
     """Expressions, and the range in which to vary a parameter."""
 
-    sides: tuple[Expression, ...]
+    sides: tuple[Formula, ...]
     clauses: tuple[Clause, ...]
     name: Name
-    low: Expression | None
-    high: Expression | None
+    low: Formula | None
+    high: Formula | None
+    steps: Formula | None = None
+    supposed: Keywords | None = None
 
-    def read(self, context: Context) -> "Variation":
+    def read(self, context: Context) -> tuple[View, "Varying", "Variation"]:
+        """Return the view to vary, this with its named questions, and the range as numbers."""
         from bnql.questions.modifiers.varying.what_if import Variation
 
-        name = names.parameter(context.model, self.name)
+        name = parameter_named(context.model, self.name)
         if isinstance(context.model.parameters[name], NamedQuestion):
             hint = "vary a parameter that it depends on"
             raise Error(
                 f"{name} is asked at each use, so it cannot be varied", hint, self.name.span
             )
-        low, high = _number(context, self.low, 0), _number(context, self.high, 1)
-        return Variation(name, low, high, [one.text for one in named.parameters_of(self.sides)])
+        message = "varying a parameter takes exact values, and `approximate` gives bounds"
+        _refuse_bounds(self.clauses, message)
+        numbers = [self.low or Given(0), self.high or Given(1), self.steps or Given(_STEPS)]
+        view, parts = readied(context, [*numbers, *self.sides], self.clauses, self.supposed, False)
+        calculations = QuestionBuilder(view, ()).calculations(parts[:3])
+        low, high, steps = (one.value for one in computed(calculations, view.solver))
+        mentioned = [one.text for side in parts[3:] for one in parameters_of(side)]
+        return (
+            view,
+            self._replace(sides=tuple(parts[3:])),
+            Variation(name, low, high, steps, mentioned),
+        )
 
-    def builder(self) -> Callable[[Workspace], list[Calculation]]:
-        return lambda workspace: self._built(workspace)[1]
+    def calculations(self, view: View) -> list[Calculation]:
+        return compared(view, self.clauses, self.sides)[1]
 
-    def observed(self, workspace: Workspace) -> tuple[str, ...]:
-        return tuple(self._built(workspace)[0].observed) if workspace.observations else ()
-
-    def _built(self, workspace: Workspace) -> tuple[QuestionBuilder, list[Calculation]]:
-        if bounded := next((one for one in self.clauses if one.word == "approximate"), None):
-            message = "varying a parameter takes exact values, and `approximate` gives bounds"
-            raise Error(message, "leave it out", bounded.span)
-        return compared(workspace, self.clauses, self.sides)
-
-
-def _number(context: Context, expression: Expression | None, default: int) -> Fraction:
-    if expression is None:
-        return Fraction(default)
-    workspace = context.workspace
-    [number] = computed([QuestionBuilder(workspace, ()).calculation(expression)], workspace.solver)
-    return number.value
-
-
-def _joined(*groups: Sequence[Clause]) -> tuple[Clause, ...]:
-    return tuple(clause for group in groups for clause in group)
+    def echoed(self, context: Context, view: View, answer: Answer, span: Span) -> Answer:
+        observed = compared(view, self.clauses, self.sides)[0].observed if view.standing(()) else ()
+        answer.echo(context.echo(span), tuple(observed))
+        return answer
 
 
 @statement(
@@ -162,25 +168,22 @@ def _joined(*groups: Sequence[Clause]) -> tuple[Clause, ...]:
         hints=((r"^sweep\b[^(]*(\(.*\))?[^(]*§", "write sweep P(A=1) for p from 0 to 1 steps 11"),),
     ),
 )
-class Sweep(NamedTuple):
-    trial: Trial
-    steps: Expression | None
-    span: Span
+class SweepQuery(NamedTuple):
+    varying: Varying
+    span: Span = NOWHERE
 
     @classmethod
     def build(cls, children: Children) -> Self:
         _, expression, early, name, low, high, steps, late = children
-        trial = Trial((expression,), _joined(early, late), name, low, high)
-        return cls(trial, steps, span_over(children))
+        varying = Varying((expression,), (*early, *late), name, low, high, steps)
+        return cls(varying, span_over(children))
 
     def run(self, context: Context) -> Answer:
         from bnql.questions.modifiers.varying.what_if import sweep
 
-        trial, workspace = self.trial, context.workspace
-        steps = _number(context, self.steps, _STEPS)
-        answer = sweep(workspace, trial.builder(), trial.read(context), steps)
-        answer.echo(context.echo(self.span), trial.observed(workspace))
-        return answer
+        view, varying, variation = self.varying.read(context)
+        answer = sweep(view, varying.calculations, variation)
+        return varying.echoed(context, view, answer, self.span)
 
 
 @statement(
@@ -194,26 +197,30 @@ class Sweep(NamedTuple):
         hints=((r"^solve\b[^(]*(\(.*\))?[^(]*§", "write solve P(A=1) == 0.5 for p from 0 to 1"),),
     ),
 )
-class Solve(NamedTuple):
-    trial: Trial
-    span: Span
+class SolveQuery(NamedTuple):
+    varying: Varying
+    span: Span = NOWHERE
 
     @classmethod
     def build(cls, children: Children) -> Self:
-        _, left, early, sign, right, middle, name, low, high, late = children
-        if sign != "==":
-            span = requests.span_of(sign, sign)
-            raise Error("solve finds where two sides are equal", "compare them with ==", span)
-        trial = Trial((left, right), _joined(early, middle, late), name, low, high)
-        return cls(trial, span_over(children))
+        _, *equation, name, low, high, late = children
+        sides, clauses = sides_of(equation)
+        return cls(Varying(sides, (*clauses, *late), name, low, high), span_over(children))
 
     def run(self, context: Context) -> Answer:
         from bnql.questions.modifiers.varying.what_if import solve
 
-        trial, workspace = self.trial, context.workspace
-        clauses = tuple([one for one in trial.clauses if one.word != "exact"])
-        in_floats = trial._replace(clauses=clauses).builder()
-        exactly = trial._replace(clauses=(*clauses, Clause("exact", None, self.span))).builder()
-        answer = solve(workspace, in_floats, exactly, trial.read(context), clauses != trial.clauses)
-        answer.echo(context.echo(self.span), trial.observed(workspace))
-        return answer
+        view, varying, variation = self.varying.read(context)
+        clauses = tuple([one for one in varying.clauses if one.word != "exact"])
+        in_floats = varying._replace(clauses=clauses).calculations
+        exactly = varying._replace(clauses=(*clauses, Clause("exact", None))).calculations
+        answer = solve(view, in_floats, exactly, variation, clauses != varying.clauses)
+        return varying.echoed(context, view, answer, self.span)
+
+
+def sides_of(equation: Children) -> tuple[tuple[Formula, ...], tuple[Clause, ...]]:
+    left, early, sign, right, late = equation
+    if sign != "==":
+        span = requests.span_of(sign, sign)
+        raise Error("solve finds where two sides are equal", "compare them with ==", span)
+    return (left, right), (*early, *late)

@@ -26,11 +26,11 @@ class WhyQuery(Query):
     @classmethod
     def build(cls, children: Children) -> Query:  # type: ignore[override]
         mode, _, call, clauses = children
-        if not (isinstance(call, requests.Call) and call.function == "P"):
+        if not (isinstance(call, requests.Ask) and call.kind == "P"):
             hint = f"for example: {_TOPIC.examples[0]}"
             raise Error("why takes one probability, and nothing else", hint, call.span)
-        asked = call._replace(function="why")
-        return Query(mode.value if mode else "query", asked, clauses, span_over(children[1:]))
+        asked = call._replace(kind="why")
+        return Query(asked, clauses, span_over(children[1:]), mode.value if mode else "query")
 
 
 def _read(call: Asking) -> Question[Answer]:
@@ -42,7 +42,7 @@ def _read(call: Asking) -> Question[Answer]:
         raise Error(message, f"for example: {bare[0].spell(0)}")
     if not left:
         raise call.misuse("why needs an event")
-    return Why(call.events(left), call.evidence(right), call.options)
+    return Why(call.names.events(left), call.evidence(right), call.options)
 
 
-QUESTION_KINDS["why"] = QuestionKind(_TOPIC, _read, (), None)
+QUESTION_KINDS["why"] = QuestionKind(_TOPIC, _read, (), lambda ask, clauses: True, None)

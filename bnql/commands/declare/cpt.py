@@ -8,20 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.commands import names, requests
+from bnql.commands import requests
+from bnql.commands.arrays import cpt_given
+from bnql.commands.cells import number_in, state_of
+from bnql.commands.context import Context
 from bnql.commands.declare.tables import cases_of, distribution, gather, set_table
-from bnql.commands.registry import Context, Topic, statement
+from bnql.commands.registry import Topic, statement
 from bnql.commands.requests import (
+    Body,
+    Given,
     Name,
+    PlainTable,
     span_of_head,
 )
 from bnql.engine.arrays import Array
-from bnql.errors import Error, Span
+from bnql.errors import NOWHERE, Error, Span
 from bnql.formats.bulk import rows_in_bulk
+from bnql.model.derived import remainder
 from bnql.model.entries import Entries
-from bnql.model.formula import remainder
 from bnql.model.network import Model
-from bnql.model.nodes.node import Node
+from bnql.model.nodes.node import Node, Unfilled
 from bnql.model.nodes.table import Cpt
 from bnql.model.rows import RowError, require_table_size
 from bnql.model.variable import Variable
@@ -60,25 +66,27 @@ _LONG_DECIMAL = re.compile(r"[0-9][0-9.]{15,}+(?:e-[0-9]+)?")
     declares=True,
     place=span_of_head,
 )
-class FullTable(NamedTuple):
+class DeclareTable(NamedTuple):
     child: Name
     parents: tuple[Name, ...] | None
-    body: tuple[requests.Row, ...] | requests.PlainTable | None
-    span: Span
+    body: Body | None
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
         set_table(context, self._table(context), self.span)
 
     def _table(self, context: Context) -> Node:
-        child = names.variable(context.model, self.child)
-        parents, rows = names.variables(context.model, self.parents or ()), self.body
-        if rows is None:
-            return Node(child, parents)
+        child, parents = _family(context, self.child, self.parents)
+        if self.body is None:
+            return Unfilled(child, parents)
         require_table_size([*parents, child])
-        if isinstance(rows, requests.PlainTable):
-            if table := _plain_cpt(child, parents, rows.text):
-                return table
-            rows = context.rows(rows)
+        if isinstance(self.body, Given):
+            return cpt_given(child, parents, self.body.value)
+        if isinstance(self.body, PlainTable) and (
+            table := _plain_cpt(child, parents, self.body.text)
+        ):
+            return table
+        rows = context.rows(self.body, parents)
         if not parents and not (len(rows) == 1 and not rows[0].labels):
             raise Error(
                 f"{child} has no parents, so its table is a single list",
@@ -88,27 +96,20 @@ class FullTable(NamedTuple):
 
 
 @statement("chances", declares=True, place=span_of_head)
-class Chances(NamedTuple):
+class DeclareChances(NamedTuple):
     """One probability a row: that of one of two states."""
 
     child: Name
     state: Name
     parents: tuple[Name, ...] | None
-    body: tuple[requests.Row, ...] | requests.PlainTable
+    body: Body
     span: Span
 
     def run(self, context: Context) -> None:
-        child = names.variable(context.model, self.child)
-        state = names.state(child, self.state)
-        if child.size != 2:
-            raise Error(
-                f"one probability a row needs two states, and {child} has {child.size:,}",
-                f"write cpt {child} without a state, and give each row as a list",
-            )
-        parents, rows = names.variables(context.model, self.parents or ()), self.body
+        child, parents = _family(context, self.child, self.parents)
+        state = one_of_two(child, self.state, "cpt")
         require_table_size([*parents, child])
-        if isinstance(rows, requests.PlainTable):
-            rows = context.rows(rows)
+        rows = context.rows(self.body, parents)
         if not parents and not (len(rows) == 1 and not rows[0].labels):
             raise Error(
                 f"{child} has no parents, so its table is a single number",
@@ -125,6 +126,24 @@ class Chances(NamedTuple):
         )
 
 
+def _family(
+    context: Context, child: Name, parents: Sequence[Name] | None
+) -> tuple[Variable, list[Variable]]:
+    names = context.names("in_table")
+    return names.variable(child), names.variables(parents or ())
+
+
+def one_of_two(child: Variable, name: Name, keyword: str) -> int:
+    """Return the state whose probability each row gives."""
+    state = state_of(child, name)
+    if child.size != 2:
+        raise Error(
+            f"one probability a row needs two states, and {child} has {child.size:,}",
+            f"write {keyword} {child} without a state, and give each row as a list",
+        )
+    return state
+
+
 def read_rows(
     model: Model, child: Variable, state: int | None, rows: Sequence[requests.Row]
 ) -> tuple[Array, Callable[[requests.Cells], list[Fraction]]]:
@@ -139,7 +158,7 @@ def read_rows(
 def _both_chances(model: Model, state: int, cells: requests.Cells) -> list[Fraction]:
     if _says_impossible(cells):
         return [Fraction(0)] * 2
-    chance = names.number(model, cells)
+    chance = number_in(model, cells)
     if not 0 <= chance <= 1:
         hint = "give a number from 0 to 1, or a percentage such as 25%"
         raise Error(f"{spell_number(chance)} is not a probability", hint, cells.span)

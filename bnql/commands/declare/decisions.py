@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnql.commands import names, requests
+from bnql.commands import requests
+from bnql.commands.arrays import utility_given
+from bnql.commands.cells import number_in
+from bnql.commands.context import Context
 from bnql.commands.declare.tables import gather, pattern, refuse_cases
-from bnql.commands.registry import Context, Topic, statement
-from bnql.commands.requests import Declared, Name, span_of_head
+from bnql.commands.registry import Topic, statement
+from bnql.commands.requests import Body, Declared, Given, Name, span_of_head
 from bnql.commands.scales import states_and_scale
 from bnql.engine.deadline import check_deadline
-from bnql.errors import Error, Span
+from bnql.errors import NOWHERE, Error, Span
 from bnql.model.entries import entries_of
 from bnql.model.network import Model
 from bnql.model.nodes.utility import Utility
@@ -22,8 +25,6 @@ from bnql.model.rows import Pattern, RowError, require_table_size
 from bnql.model.utility_rows import Cell, with_cells
 from bnql.model.variable import Variable, combinations
 from bnql.spelling import listing, plural, spell_name, spell_state
-
-Body = tuple[requests.Row, ...] | requests.PlainTable
 
 _PLAIN_NUMBERS = "write numbers without a currency sign, a unit or separators: -1500.5"
 # What the general hints explain better: quotes, dashes and comments of other kinds.
@@ -47,15 +48,15 @@ _HERE = "§(?![“”„‘’«»'−–—]|//)"
     ),
     declares=True,
 )
-class Choice(NamedTuple):
+class DeclareDecisions(NamedTuple):
     decisions: tuple[Name, ...]
-    options: tuple[Declared, ...] | None
+    options: tuple[Declared, ...] | Given | None
     known: tuple[Name, ...] | None
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
         model = context.model
-        known = names.variables(model, self.known or ())
+        known = context.names("in_table").variables(self.known or ())
         options, scale = states_and_scale(self.options, model, len(self.decisions))
         for name in self.decisions:
             old = model.by_name.get(name.text)
@@ -94,33 +95,35 @@ class Choice(NamedTuple):
     declares=True,
     place=span_of_head,
 )
-class Worth(NamedTuple):
+class DeclareUtility(NamedTuple):
     name: Name
     parents: tuple[Name, ...] | None
     body: Body
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
-        model, name = context.model, self.name.text
-        parents = names.variables(model, self.parents or ())
+        utility, old = self._utility(context), context.model.utilities.get(self.name.text)
+        context.model.set_utility(utility.altered(description=old.description) if old else utility)
+        if old:
+            context.tell("notice", f"replaced the utility {old}")
+
+    def _utility(self, context: Context) -> Utility:
+        name, parents = self.name.text, context.names("in_table").variables(self.parents or ())
         require_table_size(parents)
+        if isinstance(self.body, Given):
+            return utility_given(name, parents, self.body.value)
         rows = _rows(context, spell_name(name), parents, self.body)
         forbidden = np.array([_forbids(row.cells) for row in rows], dtype=bool)
 
         def read(cells: requests.Cells) -> list[Fraction]:
-            cell = _cell(model, cells)
+            cell = _cell(context.model, cells)
             return [Fraction(0) if cell is None else cell]
 
         if _is_flat(rows):
             written = entries_of(np.array([read(row.cells) for row in rows], dtype=object))
-        else:
-            written, covering = gather(parents, rows, f"the utility {spell_name(name)}", read)
-            forbidden = forbidden[covering]
-        old = model.utilities.get(name)
-        description = old.description if old else None
-        model.set_utility(Utility(name, parents, written, forbidden, description))
-        if old:
-            context.tell("notice", f"replaced the utility {old}")
+            return Utility(name, parents, written, forbidden)
+        written, covering = gather(parents, rows, f"the utility {spell_name(name)}", read)
+        return Utility(name, parents, written, forbidden[covering])
 
 
 def change_utility(context: Context, utility: Utility, body: Body) -> None:
@@ -145,7 +148,7 @@ def _forbids(cells: requests.Cells) -> bool:
 def _cell(model: Model, cells: requests.Cells) -> Cell:
     check_deadline()
     try:
-        return None if _forbids(cells) else names.number(model, cells)
+        return None if _forbids(cells) else number_in(model, cells)
     except Error as error:
         if "not a finite number" in error.message:
             error.hint = "write `impossible` to forbid a choice"
@@ -160,12 +163,11 @@ def _rows(
     context: Context, name: str, parents: Sequence[Variable], body: Body
 ) -> Sequence[requests.Row]:
     """At least one. Those of a flat list have no labels, and one stands for each combination."""
-    if isinstance(body, requests.PlainTable):
-        body = context.rows(body)
+    body = context.rows(body, parents)
     refuse_cases(body, "a utility")
     first = "".join(f"{spell_state(parent.states[0])}, " for parent in parents)[:-2]
     if body and _is_flat(body):
-        if isinstance(cells := body[0].cells, requests.List):
+        if isinstance(cells := body[0].cells, requests.Listed):
             return _listed(name, parents, cells)
         if parents:
             raise Error(
@@ -180,7 +182,7 @@ def _rows(
     if not body:
         raise Error(f"this gives {name} no rows", f"for example: {{ {first}: 10; else: 0 }}")
     for row in body:
-        if isinstance(row.cells, requests.List):
+        if isinstance(row.cells, requests.Listed):
             hint = f"name every parent's state in the row, as in {{ {first}: 10; else: 0 }}"
             raise Error("a utility's row is one number, not a list", hint, row.cells.span)
         is_else = isinstance(label := row.labels[0], Name) and label.is_word("else")
@@ -193,10 +195,10 @@ def _rows(
     return body
 
 
-def _listed(name: str, parents: Sequence[Variable], cells: requests.List) -> list[requests.Row]:
+def _listed(name: str, parents: Sequence[Variable], cells: requests.Listed) -> list[requests.Row]:
     entries = cells.entries
     for state, value in entries:
-        if isinstance(value, requests.Number) and re.fullmatch(r"0\d\d(\.\d*)?", value.text):
+        if isinstance(value, requests.Numeral) and re.fullmatch(r"0\d\d(\.\d*)?", value.text):
             raise Error(f"{value.text} looks like part of a number", _PLAIN_NUMBERS, value.span)
         if (state is None) != (entries[0].state is None):
             raise Error("only some entries here have a state", "name all or none", value.span)

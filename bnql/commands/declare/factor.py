@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
-from bnql.commands import names, requests
+from bnql.commands.arrays import entries_given
+from bnql.commands.cells import number_in
+from bnql.commands.context import Context
 from bnql.commands.declare.tables import gather, refuse_cases
-from bnql.commands.registry import Context, Topic, statement
-from bnql.commands.requests import Name, span_of_head
-from bnql.errors import Span
+from bnql.commands.registry import Topic, statement
+from bnql.commands.requests import Body, Given, Name, span_of_head
+from bnql.errors import NOWHERE, Span
 from bnql.model.nodes.factor import Factor, factors_of
 from bnql.model.rows import RowError, require_table_size
 
@@ -21,23 +23,24 @@ from bnql.model.rows import RowError, require_table_size
     declares=True,
     place=span_of_head,
 )
-class Weights(NamedTuple):
+class DeclareFactor(NamedTuple):
     variables: tuple[Name, ...]
-    rows: tuple[requests.Row, ...] | requests.PlainTable
-    span: Span
+    body: Body
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
         for factor in self._factors(context):
             context.model.add_factor(factor)
 
     def _factors(self, context: Context) -> list[Factor]:
-        variables, rows = names.variables(context.model, self.variables), self.rows
+        variables = context.names("in_table").variables(self.variables)
         require_table_size(variables)
-        if isinstance(rows, requests.PlainTable):
-            rows = context.rows(rows)
+        if isinstance(self.body, Given):
+            return factors_of(variables, entries_given(self.body.value, variables, "this factor"))
+        rows = context.rows(self.body, variables)
         refuse_cases(rows, "a factor")
         written, covering = gather(
-            variables, rows, "this factor", lambda cells: [names.number(context.model, cells)]
+            variables, rows, "this factor", lambda cells: [number_in(context.model, cells)]
         )
         try:
             return factors_of(variables, written)

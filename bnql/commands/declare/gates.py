@@ -1,10 +1,14 @@
 """cpt, as a rule or a noisy gate."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from bnql.commands import names, requests
+from bnql.commands import requests
+from bnql.commands.cells import number_in, state_of
+from bnql.commands.context import Context
 from bnql.commands.declare.tables import distribution, set_table
-from bnql.commands.registry import Context, statement
+from bnql.commands.names import Names
+from bnql.commands.registry import statement
 from bnql.commands.requests import Name, span_of_head
 from bnql.errors import Error, Span
 from bnql.model.events import Is
@@ -19,45 +23,46 @@ Causes = list[tuple[Is | None, requests.Cells]]
 
 
 @statement("rule", declares=True)
-class Iff(NamedTuple):
+class DeclareRule(NamedTuple):
     child: Name
     state: Name
-    event: requests.Event
+    event: requests.Proposition
     span: Span
 
     def run(self, context: Context) -> None:
-        child = names.variable(context.model, self.child)
-        rule = Rule(child, names.state(child, self.state), names.event(context.model, self.event))
+        names = context.names("in_table")
+        child = names.variable(self.child)
+        rule = Rule(child, state_of(child, self.state), names.event(self.event))
         set_table(context, rule, self.span)
 
 
 @statement("noisy_or", declares=True, place=span_of_head)
-class NoisyOr(NamedTuple):
+class DeclareNoisyOr(NamedTuple):
     child: Name
     state: Name
-    causes: tuple[requests.Cause, ...]
+    causes: tuple[requests.CauseRow, ...]
     span: Span
 
     def run(self, context: Context) -> None:
         _set_gate(context, self)
 
     def node(self, model: Model, child: Variable, causes: Causes) -> Node:
-        strengths = [(trigger, names.number(model, cells)) for trigger, cells in causes]
-        return gate.noisy_or(child, names.state(child, self.state), strengths)
+        strengths = [(trigger, number_in(model, cells)) for trigger, cells in causes]
+        return gate.noisy_or(child, state_of(child, self.state), strengths)
 
 
 @statement("noisy_max", declares=True, place=span_of_head)
-class NoisyMax(NamedTuple):
+class DeclareNoisyMax(NamedTuple):
     child: Name
     severity: tuple[Name, ...]
-    causes: tuple[requests.Cause, ...]
+    causes: tuple[requests.CauseRow, ...]
     span: Span
 
     def run(self, context: Context) -> None:
         _set_gate(context, self)
 
     def node(self, model: Model, child: Variable, causes: Causes) -> Node:
-        severity = [names.state(child, name) for name in self.severity]
+        severity = [state_of(child, name) for name in self.severity]
         gate.require_severity(child, severity)
         rows = [
             gate.Cause(trigger, distribution(model, child, cells, severity))
@@ -66,22 +71,24 @@ class NoisyMax(NamedTuple):
         return gate.NoisyMax(child, severity, rows)
 
 
-def _set_gate(context: Context, written: NoisyOr | NoisyMax) -> None:
-    child = names.variable(context.model, written.child)
-    causes = [(_trigger(context.model, cause), cause.cells) for cause in written.causes]
+def _set_gate(context: Context, written: DeclareNoisyOr | DeclareNoisyMax) -> None:
+    names = context.names("in_table")
+    child = names.variable(written.child)
+    rows = [(trigger, row) for row in written.causes for trigger in _triggers(names, row)]
+    causes = [(trigger, row.cells) for trigger, row in rows]
     try:
         node = written.node(context.model, child, causes)
     except RowError as error:
-        raise error.at(written.causes[error.row].span) from None
+        raise error.at(rows[error.row][1].span) from None
     set_table(context, node, written.span)
 
 
-def _trigger(model: Model, cause: requests.Cause) -> Is | None:
+def _triggers(names: Names, cause: requests.CauseRow) -> Sequence[Is | None]:
     if cause.state:
-        return names.equality(model, cause.variable, cause.state)
+        return names.equalities(cause.variable, cause.state)
     if cause.variable.is_word("leak"):
-        return None
-    parent = names.variable(model, cause.variable)
+        return [None]
+    parent = names.each(cause.variable)[0]
     raise Error(
         f"this cause needs the state in which {parent} acts",
         f"for example: {parent.spell(parent.size - 1)}",

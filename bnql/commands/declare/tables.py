@@ -5,11 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from bnql.commands import names, requests
-from bnql.commands.registry import Context
+from bnql.commands import requests
+from bnql.commands.arrays import by_state
+from bnql.commands.cells import listed_numbers, state_of
+from bnql.commands.context import Context
 from bnql.engine.arrays import Array
 from bnql.engine.deadline import check_deadline
-from bnql.errors import Error, Place, Span
+from bnql.errors import Error, Span
 from bnql.model.entries import Entries, entries_of
 from bnql.model.network import Model
 from bnql.model.nodes.node import Node
@@ -24,7 +26,7 @@ def set_table(context: Context, table: Node, span: Span, is_change: bool = False
     model, child = context.model, table.child.index
     replaces = bool(model.tables[child]) and child not in model.incomplete
     if table.warning:  # first, in case warnings have been made errors
-        context.tell("warning", f"{Place(context.source, *span)}: {table.warning}")
+        context.warn(span, table.warning)
     model.set_table(table)
     if replaces and not is_change:
         context.tell("notice", f"replaced the table of {table.child}")
@@ -70,7 +72,7 @@ def pattern(variables: Sequence[Variable], row: requests.Row) -> Pattern | None:
     if len(labels) == 1 and isinstance(labels[0], requests.Name) and labels[0].is_word("else"):
         return None
     if len(labels) == 1 and isinstance(labels[0], requests.Name):
-        word = labels[0].text
+        word = str(labels[0].text)
         if word.lower() in _LIKE_ELSE and not (variables and word in variables[0].positions):
             hint = "write `else` for all the rows that are left"
             raise Error(f"a row cannot start with {word}", hint, labels[0].span)
@@ -82,7 +84,7 @@ def pattern(variables: Sequence[Variable], row: requests.Row) -> Pattern | None:
             row.span,
         )
     return [
-        None if isinstance(label, requests.Star) else names.state(variable, label)
+        None if isinstance(label, requests.Star) else state_of(variable, label)
         for variable, label in zip(variables, labels)
     ]
 
@@ -91,9 +93,11 @@ def distribution(
     model: Model, child: Variable, cells: requests.Cells, order: Sequence[int] | None = None
 ) -> list[Fraction]:
     check_deadline()
-    if isinstance(cells, requests.List):
-        return names.listed_numbers(model, child, cells, is_distribution=True, order=order)
-    if isinstance(cells, requests.Operations) or (
+    if isinstance(cells, requests.Given):
+        return by_state(child, cells.value, f"this row of {child}")
+    if isinstance(cells, requests.Listed):
+        return listed_numbers(model, child, cells, is_distribution=True, order=order)
+    if not isinstance(cells, requests.Name | requests.Numeral) or (
         cells.text in model.parameters and cells.text not in child.positions
     ):
         raise Error(
@@ -101,11 +105,11 @@ def distribution(
             f"write [p, rest], or name a state for one number a row: cpt {child.spell(0)} ...",
             cells.span,
         )
-    if isinstance(cells, requests.Number) and cells.text not in child.positions:
+    if isinstance(cells, requests.Numeral) and cells.text not in child.positions:
         raise Error(
             f"{cells.text} is not a state of {child}, nor a list of probabilities",
             "give a probability for every state, as in [0.7, 0.3]",
             cells.span,
         )
-    certain = names.state(child, requests.Name(cells.text, False, cells.span))
+    certain = state_of(child, requests.Name(cells.text, False, cells.span))
     return [Fraction(position == certain) for position in order or range(child.size)]

@@ -4,10 +4,11 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from bnql.commands.registry import Context, Topic, statement
-from bnql.commands.requests import Declared, Name, Stepped
+from bnql.commands.context import Context
+from bnql.commands.registry import Topic, statement
+from bnql.commands.requests import Declared, Given, Name, Stepped
 from bnql.commands.scales import states_and_scale
-from bnql.errors import Error, Span
+from bnql.errors import NOWHERE, Error, Span
 from bnql.model.time.steps import split_name
 from bnql.model.time.timeline import declare
 from bnql.spelling import spell_name
@@ -43,10 +44,10 @@ def _base(name: Name) -> str:
     ),
     declares=True,
 )
-class Var(NamedTuple):
+class DeclareVariables(NamedTuple):
     variables: tuple[Name, ...]
-    states: tuple[Declared, ...] | None
-    span: Span
+    states: tuple[Declared, ...] | Given | None
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
         states, scale = states_and_scale(self.states, context.model, len(self.variables))
@@ -56,6 +57,7 @@ class Var(NamedTuple):
                     declare(context.model, _base(name), states, scale)
             else:
                 context.model.add_variables([name.text for name in group], states, scale)
-        if scale and states == scale.names() and re.fullmatch(r"-?\d+\.\.-?\d+", " ".join(states)):
+        is_bare = scale and states == scale.names() and not isinstance(self.states, Given)
+        if is_bare and re.fullmatch(r"-?\d+\.\.-?\d+", " ".join(states)):
             run = states[0].replace("..", " to ")
             context.tell("warning", f"{states[0]} is one interval; for a state each, write {run}")

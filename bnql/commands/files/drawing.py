@@ -9,7 +9,7 @@ from bnql.errors import Error, Tell, TooExpensive
 from bnql.formats.files import writing
 from bnql.inference.evidence import Evidence
 from bnql.inference.goal import Options
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model.events import Finding, variables_of
 from bnql.model.graph import ancestors
 from bnql.model.network import Model
@@ -25,11 +25,11 @@ from bnql.spelling import listing
 _MOST_UNROLLED = 100_000  # variables
 
 
-def draw(workspace: Workspace, path: Path, tell: Tell) -> None:
-    model = workspace.model
+def draw(view: View, path: Path, tell: Tell) -> None:
+    model = view.model
     require_drawable(model, path)
     # A template's node stands for every step, so it has neither bars nor a mark.
-    evidence = Evidence(model, list(filter(_is_timeless, workspace.observations)))
+    evidence = Evidence(model, list(filter(_is_timeless, view.observations)))
     posteriors: Posteriors = {}
     if model.incomplete and not model.timed:
         tell("warning", "drawn without bars, as some variables have no table yet")
@@ -37,7 +37,7 @@ def draw(workspace: Workspace, path: Path, tell: Tell) -> None:
         try:
             settled = _settled(evidence, tell)
             question = EachPosterior(settled, evidence, Options())
-            tables = {} if settled == [] else question.answer(workspace.solver)
+            tables = {} if settled == [] else question.answer(view.solver)
             posteriors = {
                 name: [table.entry((state,)) for state in range(table.values.size)]
                 for name, table in tables.items()
@@ -71,8 +71,8 @@ def _settled(evidence: Evidence, tell: Tell) -> list[Variable] | None:
     return [one for one in model.variables if one.index not in unsettled]
 
 
-def draw_moral(workspace: Workspace, path: Path) -> None:
-    model = workspace.model
+def draw_moral(view: View, path: Path) -> None:
+    model = view.model
     require_drawable(model, path)
     if model.timed:
         require_drawable(model := _first_steps(model), path)
@@ -89,10 +89,10 @@ def _first_steps(template: Model) -> Model:
     return unroll(timeline, last)
 
 
-def draw_induced(workspace: Workspace, path: Path, question: Question[Answer]) -> None:
-    model = workspace.model
+def draw_induced(view: View, path: Path, question: Question[Answer]) -> None:
+    model = view.model
     require_drawable(model, path)
-    _write(undirected_picture(model, induced_graph(question, workspace.solver), path), path)
+    _write(undirected_picture(model, induced_graph(question, view.solver), path), path)
 
 
 def _write(picture: bytes, path: Path) -> None:

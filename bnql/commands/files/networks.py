@@ -21,10 +21,10 @@ from bnql.formats.networks import (
 from bnql.inference.limits import Limits
 from bnql.inference.solver import Solver
 from bnql.model.entries import Entries
+from bnql.model.listing import without_numbers
 from bnql.model.network import Model
 from bnql.model.nodes.table import Cpt
-from bnql.model.time.node_names import without_numbers
-from bnql.model.time.steps import Timed
+from bnql.model.time.unrolling import first_steps, in_template
 
 if TYPE_CHECKING:
     from bnql.formats.export import Export
@@ -72,21 +72,11 @@ def accepted(
 def _reachable_row(solver: Solver) -> "Reached | None":
     """Of a template, in its first steps. A question checks those that it reaches."""
     template = solver.model
-    if not template.timed:
-        return _choosing_anything(solver).reachable_row()
-    from bnql.model.time.timeline import Timeline
-    from bnql.model.time.unrolling import unroll
-
-    timeline = Timeline(template)
-    if max(timeline.settled, timeline.reach) > _MOST_STEPS_CHECKED:
+    if not (model := first_steps(template, _MOST_STEPS_CHECKED)):
         return None
-    model = unroll(timeline, timeline.settled + 1)
-    if error := _choosing_anything(Solver(model, solver.limits)).reachable_row():
-        child = model.variables[error.variable]
-        if isinstance(child, Timed):
-            error.variable = timeline.require_node(child.base, child.step or 0).child.index
-        else:
-            error.variable = template.by_name[child.name].index
+    solver = solver if model is template else Solver(model, solver.limits)
+    if error := _choosing_anything(solver).reachable_row():
+        error.variable = in_template(model, error.variable)
     return error
 
 

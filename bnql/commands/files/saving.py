@@ -3,42 +3,51 @@
 import re
 from pathlib import Path
 
-from bnql.commands.files.networks import write_network
+from bnql.commands.ask.what_if import Let
+from bnql.commands.context import Context
+from bnql.commands.files.networks import dumps_network, write_network
+from bnql.commands.registry import STATEMENT_KINDS
 from bnql.engine.deadline import OutOfTime
 from bnql.errors import Error, Place, Source, Span, Tell
 from bnql.formats.assembly import Assembly
 from bnql.formats.files import extension, read_source, replaced_by
 from bnql.formats.networks import assemble, network_source, require_writable
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model.description import Description
+from bnql.model.listing import node_variables
 from bnql.model.network import Model
-from bnql.model.nodes.table import Cpt
-from bnql.model.time.node_names import base_name, node_variables
 from bnql.spelling import abridged, listing, quote
 
 _WAY_OUT = "save under another name, or delete the file first"
 _STRING_OR_COMMENT = re.compile(r'"(?>(?:[^"\\\n]++|\\.)*)"|(#)')
 
 
-def save(workspace: Workspace, path: Path, tell: Tell) -> None:
-    require_writable(workspace.model, path)
+def save(context: Context, path: Path) -> None:
+    view, tell = context.view, context.tell
+    require_writable(view.model, path)
     old = replaced_by(path)
-    title = _require_only_a_model(old, workspace.model) if old and old.stat().st_size else None
-    write_network(workspace.solver, path, tell, title)
-    tell_left_out(workspace, extension(path), tell)
+    title = _require_only_a_model(context, old) if old and old.stat().st_size else None
+    write_network(view.solver, path, tell, title)
+    _tell_left_out(view, extension(path), tell)
 
 
-def tell_left_out(workspace: Workspace, format: str, tell: Tell) -> None:
-    tables = (one for one in workspace.model.tables if isinstance(one, Cpt))
+def dumps(context: Context, format: str) -> str:
+    text = dumps_network(context.view.solver, format, context.tell)
+    _tell_left_out(context.view, format, context.tell)
+    return text
+
+
+def _tell_left_out(view: View, format: str, tell: Tell) -> None:
+    tables = filter(None, view.model.tables)
     if format.lower().lstrip(".") != "bnql" and any(
         t.origin or t.cases is not None for t in tables
     ):
         tell("notice", "only .bnql keeps the cases behind each row, and which arcs were learned")
-    if observed := list(map(str, workspace.observations)):
+    if observed := list(map(str, view.observations)):
         tell("notice", f"the observations are left out of what is saved: {abridged(observed)}")
 
 
-def _require_only_a_model(path: Path, model: Model) -> str | None:
+def _require_only_a_model(context: Context, path: Path) -> str | None:
     """Gives the name of the network that is there, for the new file to keep."""
     is_script, name = extension(path) == ".bnql", quote(str(path))
     try:
@@ -46,10 +55,13 @@ def _require_only_a_model(path: Path, model: Model) -> str | None:
         if not source.text.strip():
             return None
         if is_script:
-            title, extras = None, _beside_declarations(source)
+            title, extras = None, _beside_declarations(context, source)
         else:
             assembly = assemble(source, extension(path))
-            title, extras = assembly.title, assembly.passed_over | _undescribed(assembly, model)
+            title, extras = (
+                assembly.title,
+                assembly.passed_over | _undescribed(assembly, context.model),
+            )
     except OutOfTime:
         raise
     except Error as error:
@@ -66,12 +78,11 @@ def _require_only_a_model(path: Path, model: Model) -> str | None:
 def _undescribed(old: Assembly, model: Model) -> dict[str, Span]:
     """What the file says of nodes that the model has too, and the model does not say."""
     ours = {
-        base_name(one): model.descriptions.get(one.index, Description())
-        for one in node_variables(model)
+        one.base: model.descriptions.get(one.index, Description()) for one in node_variables(model)
     }
     ours |= {name: one.description for name, one in model.utilities.items()}
     said = [
-        (base_name(old.model.variables[index]), theirs, old.described_at[index])
+        (old.model.variables[index].base, theirs, old.described_at[index])
         for index, theirs in old.model.descriptions.items()
     ]
     said += [(name, one, old.utilities[name]) for name, one in old.utility_descriptions.items()]
@@ -83,14 +94,10 @@ def _undescribed(old: Assembly, model: Model) -> dict[str, Span]:
     return lost
 
 
-def _beside_declarations(source: Source) -> dict[str, Span]:
-    from bnql.commands.ask.what_if import Let
-    from bnql.language.parser import parse
-    from bnql.language.vocabulary import STATEMENT_KINDS
-
+def _beside_declarations(context: Context, source: Source) -> dict[str, Span]:
     spans = [
         one.span
-        for one in parse(source)
+        for one in context.parse(source)
         if not STATEMENT_KINDS[type(one)].declares or (isinstance(one, Let) and one.asks)
     ]
     if "#" in source.text:

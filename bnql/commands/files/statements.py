@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bnql.answers.answer import Answer
-from bnql.commands.ask.building import QuestionBuilder
-from bnql.commands.registry import Context, Topic, statement
-from bnql.commands.requests import Clause, Expression, Name, span_of_last
-from bnql.errors import Error, Span
+from bnql.commands.ask.building import QuestionBuilder, readied
+from bnql.commands.context import Context
+from bnql.commands.files.scripts import load_file, once_finished
+from bnql.commands.registry import Topic, statement
+from bnql.commands.requests import Clause, Name, span_of_last
+from bnql.errors import NOWHERE, Error, Span
+from bnql.model.formula import Formula
 from bnql.spelling import quote
 
 _DOCUMENTS = (".md", ".tex", ".html", ".pdf", ".docx", ".txt")
@@ -16,14 +19,16 @@ _DOCUMENTS = (".md", ".tex", ".html", ".pdf", ".docx", ".txt")
 @statement(
     "load",
     Topic("load", "open a network file, or run a script", ('load "alarm.bif"',)),
+    changes_session=True,
     place=span_of_last,
 )
 class Load(NamedTuple):
     path: Name
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> Iterator[Answer]:
-        return context.load_within(context.path(self.path))
+        answers = load_file(context, context.path(self.path))
+        return once_finished(answers) if context.is_shared else answers
 
 
 @statement(
@@ -33,19 +38,21 @@ class Load(NamedTuple):
 )
 class Save(NamedTuple):
     path: Name
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
         from bnql.commands.files.saving import save
 
-        if self.path.text.lower().endswith(_DOCUMENTS):
+        path = context.path(self.path)
+        if path.name.lower().endswith(_DOCUMENTS):
             raise Error(
-                f"cannot save as {quote(self.path.text)}: `save` writes the model, not answers",
+                f"cannot save as {quote(str(self.path.text))}: `save` writes the model, "
+                "not answers",
                 "for a report see `help export`, and for a picture `help draw`",
             )
-        save(context.workspace, context.path(self.path), context.tell)
+        save(context, path)
         context.workspace.is_unsaved = False
-        context.tell("info", f"wrote {quote(self.path.text)}")
+        context.tell("info", f"wrote {quote(str(self.path.text))}")
 
 
 @statement(
@@ -68,29 +75,30 @@ class Save(NamedTuple):
 )
 class Draw(NamedTuple):
     path: Name
-    moral: str | None
-    span: Span
+    moral: object
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
         from bnql.commands.files.drawing import draw, draw_moral
 
         if self.moral:
-            draw_moral(context.workspace, context.path(self.path))
+            draw_moral(context.view, context.path(self.path))
         else:
-            draw(context.workspace, context.path(self.path), context.tell)
-        context.tell("info", f"wrote {quote(self.path.text)}")
+            draw(context.view, context.path(self.path), context.tell)
+        context.tell("info", f"wrote {quote(str(self.path.text))}")
 
 
 @statement("draw_induced", place=lambda children: span_of_last(children[:2]))
 class DrawInduced(NamedTuple):
     path: Name
-    expression: Expression
+    expression: Formula
     clauses: tuple[Clause, ...]
-    span: Span
+    span: Span = NOWHERE
 
     def run(self, context: Context) -> None:
         from bnql.commands.files.drawing import draw_induced
 
-        question = QuestionBuilder(context.workspace, self.clauses).question(self.expression)
-        draw_induced(context.workspace, context.path(self.path), question)
-        context.tell("info", f"wrote {quote(self.path.text)}")
+        view, [expression] = readied(context, [self.expression], self.clauses, is_local=False)
+        question = QuestionBuilder(view, self.clauses).question(expression)
+        draw_induced(view, context.path(self.path), question)
+        context.tell("info", f"wrote {quote(str(self.path.text))}")

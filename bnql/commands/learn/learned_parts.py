@@ -6,21 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnql.commands.rows.timing import refuse_time
 from bnql.data.dataset import Dataset
 from bnql.data.discovery import States
 from bnql.errors import Error
-from bnql.inference.limits import Limits
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.learning.bins import cut_points
 from bnql.model import origins
 from bnql.model.entries import Entries
-from bnql.model.events import variables_of
 from bnql.model.network import Model
-from bnql.model.nodes.node import Node
+from bnql.model.nodes.node import Node, Unfilled
 from bnql.model.nodes.table import Cpt
 from bnql.model.origins import ARCS, came_from_data
 from bnql.model.scale import Intervals
-from bnql.model.time.timeline import has_time
 from bnql.model.variable import Variable
 
 
@@ -36,16 +34,8 @@ class Declaration(NamedTuple):
         return Declaration(scale.names(), scale)
 
 
-def require_no_time(model: Model, feature: str) -> None:
-    if has_time(model):
-        raise Error(
-            f"{feature} needs a model without time",
-            "declare the arcs between the steps yourself, and use `fit` and `predict`",
-        )
-
-
 def require_plain(model: Model, feature: str) -> None:
-    require_no_time(model, feature)
+    refuse_time(model, feature)
     model.require_directed(feature)
     if model.decision_indices or model.utilities:
         raise Error(
@@ -54,16 +44,9 @@ def require_plain(model: Model, feature: str) -> None:
         )
 
 
-def apart(model: Model, limits: Limits) -> Workspace:
-    """A workspace with a copy of the model, and no observations."""
-    workspace = Workspace(limits)
-    workspace.replace_model(model.copy())
-    return workspace
-
-
 def unlearned(variable: Variable) -> Node:
     """In place of a learned table, until `learn` gives it another."""
-    node = Node(variable, ())
+    node = Unfilled(variable, ())
     node.origin = frozenset({ARCS})
     return node
 
@@ -72,9 +55,9 @@ def without_data(model: Model) -> Model:
     """Of a fitted table, the parents stay, and so do the zeros and marks that were declared."""
     bare = model.copy()
     for table in model.tables:
-        if not isinstance(table, Cpt) or not table.origin:
+        if not table or table.rows is None or not table.origin:
             continue
-        node = Node(table.child, table.parents)
+        node: Node = Unfilled(table.child, table.parents)
         allowed = np.ones(table.rows.shape, bool) if table.allowed is None else table.allowed
         if ARCS in table.origin:
             node = unlearned(table.child)
@@ -85,15 +68,12 @@ def without_data(model: Model) -> Model:
     return bare
 
 
-def free_to_change(
-    workspace: Workspace, part: str, relearned: Collection[str] | None = None
-) -> set[str]:
+def free_to_change(view: View, part: str, relearned: Collection[str] | None = None) -> set[str]:
     """The variables whose states came from data, where no number or observation needs them.
 
     Learned tables will be replaced: those of the `relearned` variables, or else all.
     """
-    model = workspace.model
-    needed = {one.index for finding in workspace.observations for one in variables_of(finding)}
+    model, needed = view.model, {one.index for one in view.observed_variables()}
     for table in filter(None, model.tables):
         goes = ARCS in table.origin and (relearned is None or table.child.name in relearned)
         if not goes and table.child.index not in model.incomplete:

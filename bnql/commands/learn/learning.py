@@ -11,6 +11,8 @@ from bnql.commands.learn import learned_parts, validating
 from bnql.commands.learn.learned_parts import Declaration
 from bnql.commands.rows import provenance
 from bnql.commands.rows.actions import whole_number
+from bnql.commands.rows.timing import refuse_time
+from bnql.commands.workspace import Workspace
 from bnql.data.dataset import ColumnNames, Dataset, Wishes, dataset_of
 from bnql.data.discovery import MAX_STATES, States
 from bnql.data.settings import Reading
@@ -21,7 +23,7 @@ from bnql.errors import Error, Tell, suggest
 from bnql.inference.evidence import Evidence
 from bnql.inference.limits import Limits
 from bnql.inference.rows.plan import Columns, RowPlan
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View, view_of
 from bnql.learning import fitting
 from bnql.learning.bins import DEFAULT_BINS
 from bnql.learning.choosing import Learned, learn_network
@@ -50,7 +52,7 @@ _LONGEST_EM = 1e10  # nanoseconds, by the planner's costs
 Arcs = Sequence[tuple[str | None, str | None]]  # None stands for any variable
 
 
-class Settings(NamedTuple):
+class LearnSettings(NamedTuple):
     target: str | None = None
     method: Method | None = None
     score: Score = "bic"
@@ -62,7 +64,7 @@ class Settings(NamedTuple):
     folds: Any = None
     reading: Reading = Reading()
 
-    def checked(self) -> "Settings":
+    def checked(self) -> "LearnSettings":
         for what, known in ("method", get_args(Method)), ("score", get_args(Score)):
             if (word := getattr(self, what)) not in known and (word, what) != (None, "method"):
                 raise Error(f"there is no {what} {word}", suggest(str(word), known, str, "use"))
@@ -81,7 +83,7 @@ class Settings(NamedTuple):
             folds=validating.fold_count(self.target, self.folds),
         )
 
-    def by_columns(self, header: ColumnNames, model: Model) -> "Settings":
+    def by_columns(self, header: ColumnNames, model: Model) -> "LearnSettings":
         def column(name: str | None) -> str | None:
             return name if name is None or name in model.by_name else header.column(name)
 
@@ -101,9 +103,11 @@ class Settings(NamedTuple):
         return {*filter(None, (self.target, *(name for arc in self.require for name in arc)))}
 
 
-def add_variables(workspace: Workspace, rows: Any, settings: Settings, tell: Tell) -> list[str]:
+def add_variables(
+    workspace: Workspace, rows: Any, settings: LearnSettings, tell: Tell
+) -> list[str]:
     model, settings = workspace.model, settings.checked()
-    learned_parts.require_no_time(model, "`var from`")
+    refuse_time(model, "`var from`")
     provenance.note_read(workspace, rows)
     table = whole_table(rows, workspace.limits.runtime)
     with naming_the_file(rows):
@@ -118,7 +122,7 @@ def add_variables(workspace: Workspace, rows: Any, settings: Settings, tell: Tel
     return list(bins)
 
 
-def learn(workspace: Workspace, rows: Any, settings: Settings, tell: Tell) -> LearnReport:
+def learn(workspace: Workspace, rows: Any, settings: LearnSettings, tell: Tell) -> LearnReport:
     limits, settings = workspace.limits, settings.checked()
     learned_parts.require_plain(workspace.model, "learn")
     provenance.note_read(workspace, rows)
@@ -126,16 +130,12 @@ def learn(workspace: Workspace, rows: Any, settings: Settings, tell: Tell) -> Le
     with naming_the_file(rows):
         header = ColumnNames(table.header, workspace.model)
     settings = settings.by_columns(header, workspace.model)
-    work = learned_parts.apart(workspace.model, limits)
-    work.observe(workspace.observations)
+    workspace.replace_model(workspace.model.copy(), workspace.view.observations)
     columns = set(header.names).difference(settings.ignore, [settings.reading.weight])
-    _remove_leftovers(work, columns, tell)
+    _remove_leftovers(workspace, columns, tell)
+    work = workspace.view
     afresh = learned_parts.free_to_change(work, STATES, columns)
-    bare = (
-        learned_parts.apart(learned_parts.without_data(work.model), limits)
-        if settings.folds
-        else None
-    )
+    bare = view_of(learned_parts.without_data(work.model), limits) if settings.folds else None
     recut = validating.variables_to_recut(bare, settings.target, tell) - afresh if bare else ()
     with naming_the_file(rows):
         wishes = Wishes(settings.ignore, settings.wanted, afresh, recut, bool(settings.target))
@@ -147,16 +147,19 @@ def learn(workspace: Workspace, rows: Any, settings: Settings, tell: Tell) -> Le
     with limits.runtime.progress("learn", 1 + (settings.folds or 0)) as report:
         if bare and settings.target:
 
-            def train(fold: Workspace, part: Dataset) -> None:
-                _learn(fold, part, settings, validating.silently, _by_shares(report), rows)
+            def train(fold: View, part: Dataset) -> Model:
+                progress = _by_shares(report)
+                return _learn(fold, part, settings, validating.silently, progress, rows)[0]
 
             validation = validating.cross_validate(
                 bare, data, settings.target, settings.folds, train, rows
             )
         found = {name: one for name, one in data.found.items() if name not in data.declared}
-        answer = _learn(work, data._replace(found=found), settings, tell, _by_shares(report), rows)
+        model, answer = _learn(
+            work, data._replace(found=found), settings, tell, _by_shares(report), rows
+        )
     answer.validation = validation
-    workspace.replace_model(work.model, work.observations)
+    workspace.replace_model(model, work.observations)
     return answer
 
 
@@ -181,7 +184,7 @@ def _tell_of_skipped(data: Dataset, tell: Tell) -> None:
 def _remove_leftovers(workspace: Workspace, columns: set[Any], tell: Tell) -> None:
     """Those variables of an earlier `learn` that have no column now, and that nothing needs."""
     model = workspace.model
-    free = learned_parts.free_to_change(workspace, STATES) - columns
+    free = learned_parts.free_to_change(workspace.view, STATES) - columns
     going = {model.by_name[name].index for name in free}
     going = {index for index in going if origins.came_from_data(model, index, ARCS)}
     kept = [
@@ -198,7 +201,7 @@ def _remove_leftovers(workspace: Workspace, columns: set[Any], tell: Tell) -> No
         tell("notice", f"removed {listing(map(str, gone))}, learned earlier and not in these rows")
 
 
-def _with_target_cut(data: Dataset, settings: Settings) -> Dataset:
+def _with_target_cut(data: Dataset, settings: LearnSettings) -> Dataset:
     """Its states come from all the rows."""
     if settings.target is None or not isinstance(data.found.get(settings.target), np.ndarray):
         return data
@@ -211,18 +214,19 @@ def _with_target_cut(data: Dataset, settings: Settings) -> Dataset:
 
 
 def _learn(
-    workspace: Workspace,
+    view: View,
     data: Dataset,
-    settings: Settings,
+    settings: LearnSettings,
     tell: Tell,
     progress: Progress,
     rows: Any,
-) -> LearnReport:
-    model = workspace.model
+) -> tuple[Model, LearnReport]:
+    """The view is of a copy of the model, which this changes."""
+    model = view.model
     columns = validating.data_columns(data, model)
     if settings.target and not (columns[settings.target][0] >= 0).any():
         raise Error(f"there is no row in which the target {spell_name(settings.target)} is filled")
-    rules = _rules(workspace, columns, settings)
+    rules = _rules(view, columns, settings)
     learned = learn_network(
         columns,
         data.weights,
@@ -244,15 +248,13 @@ def _learn(
     learned_parts.declare(model, declarations, STATES)
     own = [model.by_name[name] for name in learned.structure.parents if name not in rules.fixed]
     with validating.naming_the_row(data, rows):
-        _estimate(workspace, data.cases(model), learned, own, tell)
-    return _report(workspace.model, data, settings, learned)
+        model = _estimate(view, data.cases(model), learned, own, tell)
+    return model, _report(model, data, settings, learned)
 
 
-def _estimate(
-    workspace: Workspace, cases: Cases, learned: Learned, own: list[Variable], tell: Tell
-) -> None:
+def _estimate(view: View, cases: Cases, learned: Learned, own: list[Variable], tell: Tell) -> Model:
     """Give the learned tables their numbers, and fit the declared ones as `fit` would."""
-    model, (complete, partial) = workspace.model, cases.filled()
+    model, (complete, partial) = view.model, cases.filled()
     _set_tables(model, cases, learned, own, learned.counts())
     tables = fitting.tables_to_fit(model, complete | partial, None, tell)
     leanings = {one: learned.leaning(one.name) for one in own}
@@ -261,11 +263,14 @@ def _estimate(
     settings = FitSettings(declared + refined, leanings=leanings)
     rounds = min(int(_EM_CELLS / (cases.count * len(cases.columns))), _MOST_ROUNDS)
     if declared or len(own) < len(cases.columns):  # a rule is kept, but the rows must obey it
-        fitting.fit(workspace, cases, settings, tell)
-    elif refined and (rounds < _FEWEST_ROUNDS or rounds * _round_time(model, cases) > _LONGEST_EM):
+        return fitting.fit(view, cases, settings, tell).model
+    if refined and (rounds < _FEWEST_ROUNDS or rounds * _round_time(model, cases) > _LONGEST_EM):
         _set_tables(model, cases, learned, own, learned.counts(draws_blanks=True))
     elif refined:
-        fitting.fit(workspace, cases, settings._replace(max_rounds=rounds), validating.silently)
+        return fitting.fit(
+            view, cases, settings._replace(max_rounds=rounds), validating.silently
+        ).model
+    return model
 
 
 def _set_tables(
@@ -294,10 +299,8 @@ def _round_time(model: Model, cases: Cases) -> float:
     return float(each * cases.count)
 
 
-def _rules(
-    workspace: Workspace, columns: Mapping[str, Column | Array], settings: Settings
-) -> Rules:
-    model, limits = workspace.model, workspace.limits
+def _rules(view: View, columns: Mapping[str, Column | Array], settings: LearnSettings) -> Rules:
+    model, limits = view.model, view.limits
     forbid = [arc for arc in settings.forbid if all(one in columns for one in filter(None, arc))]
     fixed: dict[str, list[str]] = {}
     for table in filter(None, model.tables):
@@ -338,7 +341,7 @@ def _declared_arcs(model: Model, name: str) -> set[tuple[str, str]]:
     return {(parent.name, name) for parent in table.parents} if table else set()
 
 
-def _report(model: Model, data: Dataset, settings: Settings, learned: Learned) -> LearnReport:
+def _report(model: Model, data: Dataset, settings: LearnSettings, learned: Learned) -> LearnReport:
     origin = {
         (parent.name, table.child.name): "data" if ARCS in table.origin else "declared"
         for table in filter(None, model.tables)

@@ -1,29 +1,26 @@
 """learn, `var from`, validate and learned. They import `data/` only as they run."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
 
 from bnql.answers.answer import Answer
-from bnql.commands import names, requests
-from bnql.commands.registry import Context, Topic, statement
-from bnql.commands.requests import Children, Name, span_over
-from bnql.commands.rows.statements import reading_of, settings_of
+from bnql.commands import requests
+from bnql.commands.context import Context
+from bnql.commands.names import Names
+from bnql.commands.registry import Topic, statement
+from bnql.commands.requests import Children, Clause, Given, Name, span_over
+from bnql.commands.rows.statements import names_for_rows, reading_of, rows_in, settings_of
 from bnql.data.settings import Reading
-from bnql.errors import Error, Span, suggest
+from bnql.errors import NOWHERE, Error, Span, suggest
 from bnql.model import origins
-
-if TYPE_CHECKING:
-    from bnql.commands.learn.learning import Settings
 
 
 def _end(end: Name | requests.Star) -> str | None:
     return end.text if isinstance(end, Name) else None
 
 
-def _settings(given: Iterable[tuple[str, Any]]) -> "Settings":
-    from bnql.commands.learn.learning import Settings
-
-    settings = dict(given)
+def _settings(given: Iterable[Clause]) -> dict[str, Any]:
+    settings = settings_of(given)
     values: dict[str, Any] = {"reading": reading_of(settings)}
     for word, argument in settings.items():
         if word == "ignore":
@@ -32,8 +29,8 @@ def _settings(given: Iterable[tuple[str, Any]]) -> "Settings":
             ends = list(map(_end, argument))
             values[word] = list(zip(ends[::2], ends[1::2]))
         else:
-            values[word] = argument.text if isinstance(argument, Name) else argument.value
-    return Settings(**values)
+            values[word] = argument.text if isinstance(argument, Name) else argument
+    return values
 
 
 @statement(
@@ -68,39 +65,30 @@ def _settings(given: Iterable[tuple[str, Any]]) -> "Settings":
     changes_model=True,
 )
 class Learn(NamedTuple):
-    source: Name
-    settings: tuple[tuple[str, Any], ...]
-    span: Span
+    source: Name | Given
+    settings: Mapping[str, Any]  # the fields of `LearnSettings`
+    span: Span = NOWHERE
 
     @classmethod
     def build(cls, children: Children) -> Self:
         _, source, *given = children
-        return cls(source, tuple(settings_of(given).items()), span_over(children))
+        return cls(source, _settings(given), span_over(children))
 
     def run(self, context: Context) -> Answer:
         from bnql.commands.learn import learning
 
-        rows, settings = context.path(self.source), _settings(self.settings)
+        rows, settings = rows_in(context, self.source), learning.LearnSettings(**self.settings)
         report = learning.learn(context.workspace, rows, settings, context.tell)
-        report.echo(context.echo(self.span), ())
-        return report
+        return context.echoed(report, self.span)
 
 
 @statement("var_from", changes_model=True)
-class VarFrom(NamedTuple):
-    source: Name
-    settings: tuple[tuple[str, Any], ...]
-    span: Span
-
-    @classmethod
-    def build(cls, children: Children) -> Self:
-        return cls(*Learn.build(children))
-
-    def run(self, context: Context) -> None:
+class VarFrom(Learn):
+    def run(self, context: Context) -> Any:
         from bnql.commands.learn import learning
 
-        rows, settings = context.path(self.source), _settings(self.settings)
-        learning.add_variables(context.workspace, rows, settings, context.tell)
+        rows, settings = rows_in(context, self.source), learning.LearnSettings(**self.settings)
+        return learning.add_variables(context.workspace, rows, settings, context.tell)
 
 
 @statement(
@@ -115,9 +103,9 @@ class VarFrom(NamedTuple):
 )
 class Validate(NamedTuple):
     target: Name
-    source: Name
+    source: Name | Given
     reading: Reading
-    span: Span
+    span: Span = NOWHERE
 
     @classmethod
     def build(cls, children: Children) -> Self:
@@ -126,13 +114,10 @@ class Validate(NamedTuple):
 
     def run(self, context: Context) -> Answer:
         from bnql.commands.learn.validating import validate
-        from bnql.commands.rows.timing import row_names
 
-        target = names.variable(row_names(context.model), self.target)
-        rows = context.path(self.source)
+        target, rows = names_for_rows(context).variable(self.target), rows_in(context, self.source)
         report = validate(context.workspace, target, rows, self.reading, context.tell)
-        report.echo(context.echo(self.span), ())
-        return report
+        return context.echoed(report, self.span)
 
 
 def _span_of_learned(children: Children) -> Span:
@@ -169,6 +154,6 @@ class MarkLearned(NamedTuple):
                 hint = "write learned directed A -> B, or learned arcs B"
                 raise Error("arcs go with `learned directed`, and variables with the rest", hint)
             if isinstance(subject, Name):
-                origins.mark(model, names.variable(model, subject), part)
+                origins.mark(model, Names(model).variable(subject), part)
             else:
-                origins.direct(model, *names.variables(model, subject))
+                origins.direct(model, *Names(model).variables(subject))

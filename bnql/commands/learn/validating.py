@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bnql.answers.fit import FitReport
 from bnql.answers.validation import Validation
 from bnql.commands.learn import learned_parts
 from bnql.commands.rows import actions
-from bnql.data.columns import Request, Roles
+from bnql.commands.rows.timing import refuse_time
+from bnql.commands.workspace import Workspace
+from bnql.data.columns import Roles, Wanted
 from bnql.data.dataset import ColumnNames, Dataset, Found
 from bnql.data.discovery import States, Survey, discover
 from bnql.data.grouping import groups_of
@@ -21,10 +22,11 @@ from bnql.data.whole_table import naming_the_file, whole_table
 from bnql.engine.arrays import Array
 from bnql.errors import Error, Level, Tell
 from bnql.formats.files import as_path
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View, view_of
 from bnql.learning import fitting
 from bnql.learning.expectation import Contradiction
 from bnql.learning.families import FitSettings
+from bnql.learning.fitting import Fitted
 from bnql.learning.folds import stratified_folds
 from bnql.learning.metrics import measure
 from bnql.learning.sample import Column
@@ -62,7 +64,7 @@ def naming_the_row(data: Dataset, rows: Any) -> Iterator[None]:
 
 
 def _predicted(
-    workspace: Workspace, target: Variable, cases: Cases, name_row: Callable[[int], str], hint: str
+    view: View, target: Variable, cases: Cases, name_row: Callable[[int], str], hint: str
 ) -> tuple[Array, Array, Array]:
     """For the rows whose target is filled: the probabilities, the truth and the weights."""
     weights = np.ones(cases.count) if cases.weights is None else cases.weights
@@ -70,8 +72,8 @@ def _predicted(
     if not len(rows := np.flatnonzero((truth > BLANK) & (weights > 0))):
         raise Error(f"there is no row in which the target {target} is filled")
     evidence = cases.only(cases.columns.keys() - {target.index}).take(rows)
-    with workspace.limits.runtime.progress("validate", 1) as report:
-        [chances] = Predictor(workspace, [target], workspace.limits.allowance())(evidence, report)
+    with view.limits.runtime.progress("validate", 1) as report:
+        [chances] = Predictor(view, [target], view.limits.allowance())(evidence, report)
     if (impossible := rows[np.isnan(chances[:, 0])]).size:
         more = f" (and {len(impossible) - 1:,} more)" * (len(impossible) > 1)
         raise Error(
@@ -96,14 +98,14 @@ def validate(
     workspace: Workspace, target: Variable, rows: Any, reading: Reading, tell: Tell
 ) -> Validation:
     """Like `fit`, it takes no notice of the observations: the rows say what was seen."""
-    learned_parts.require_no_time(workspace.model, "validate")
-    request = Request(
+    refuse_time(workspace.model, "validate")
+    request = Wanted(
         workspace.model, tell, reading.checked(), takes_new_values=True, drops_totals=True
     )
     cases, name_row = actions.all_cases(workspace, rows, request)
     if cases.columns.keys() == {target.index}:
         tell("warning", f"no column but {target} is named after a variable, so none is evidence")
-    unobserved = learned_parts.apart(workspace.model, workspace.limits)
+    unobserved = View(workspace.view.solver)
     with naming_the_file(rows):
         hint = "correct the row, or the zeros that rule it out"
         return _validation(target, None, *_predicted(unobserved, target, cases, name_row, hint))
@@ -118,7 +120,7 @@ def data_columns(data: Dataset, model: Model) -> dict[str, Column | Array]:
     return columns
 
 
-def variables_to_recut(bare: Workspace, target: str | None, tell: Tell) -> set[str]:
+def variables_to_recut(bare: View, target: str | None, tell: Tell) -> set[str]:
     """Of a model without what came from data. The target's states come from all the rows."""
     model = bare.model
     cut = {model.variables[at].name for at in model.state_origins if model.variables[at].scale}
@@ -130,28 +132,25 @@ def variables_to_recut(bare: Workspace, target: str | None, tell: Tell) -> set[s
 
 
 def cross_validate(
-    bare: Workspace,
+    bare: View,
     data: Dataset,
     target: str,
     count: int,
-    train: Callable[[Workspace, Dataset], None],
+    train: Callable[[View, Dataset], Model],
     rows: Any,
 ) -> Validation:
     """`train` completes a copy of the bare model. Columns that are cut come to it cut anew."""
     parts = []
     columns = data_columns(data, bare.model)
     for fold in stratified_folds(columns, target, count, data.weights, groups=data.groups):
-        workspace = learned_parts.apart(bare.model, bare.limits)
+        model = bare.model.copy()
         training, held_out = data.take(fold.training), data.take(fold.held_out)
         recut = {
             name: bare.model.by_name[name].size for name in data.found if name in data.declared
         }
-        learned_parts.declare(
-            workspace.model, learned_parts.declarations_for(training, recut), BINS
-        )
-        training = _as_seen(training, workspace.model, target)
-        train(workspace, training)
-        model = workspace.model
+        learned_parts.declare(model, learned_parts.declarations_for(training, recut), BINS)
+        training = _as_seen(training, model, target)
+        model = train(bare.with_model(model), training)
         cases = held_out.cases(model)
         for name, codes in training.declared.items():
             variable = model.by_name[name]
@@ -161,7 +160,9 @@ def cross_validate(
         with naming_the_file(rows):
             hint = "a prior above 0 leaves room for what a fold has not seen"
             parts.append(
-                _predicted(workspace, model.by_name[target], cases, held_out.name_row, hint)
+                _predicted(
+                    bare.with_model(model), model.by_name[target], cases, held_out.name_row, hint
+                )
             )
     chances, truth, weights = map(np.concatenate, zip(*parts))
     order = np.lexsort((*chances.T, truth, weights))  # so that no rounding follows the rows' order
@@ -192,7 +193,7 @@ def fit_in_folds(
     target: Variable | None,
     folds: Any,
     tell: Tell,
-) -> FitReport:
+) -> Fitted:
     model, limits, count = workspace.model, workspace.limits, fold_count(target, folds)
     if target is None or count is None:
         raise Error("on fit, a target only goes with folds", "add folds 5, or leave the target out")
@@ -206,35 +207,34 @@ def fit_in_folds(
         )
     if isinstance(rows, str | os.PathLike) and as_path(rows).is_fifo():
         raise Error("folds read the rows twice, which a pipe does not allow", "save them as a file")
-    report = actions.fit(workspace, rows, settings, reading._replace(by=None), tell)
-    bare = learned_parts.apart(learned_parts.without_data(model), limits)
+    fitted = actions.fit(workspace, rows, settings, reading._replace(by=None), tell)
+    bare = view_of(learned_parts.without_data(model), limits)
     data = _rows_to_fit(bare, rows, reading, variables_to_recut(bare, target.name, tell), tell)
     # A table whose numbers are discarded has to be fitted again, whatever `only` says.
     refitted = [one for one in model.variables if came_from_data(model, one.index, NUMBERS)]
     only = settings.only
     names = None if only is None else dict.fromkeys(one.name for one in (*only, *refitted))
 
-    def train(fold: Workspace, part: Dataset) -> None:
+    def train(fold: View, part: Dataset) -> Model:
         chosen = None if names is None else [fold.model.by_name[name] for name in names]
         with naming_the_row(part, rows):
             cases = part.cases(fold.model)
-            fitting.fit(fold, cases, settings._replace(only=chosen), silently)
+            trained = fitting.fit(fold, cases, settings._replace(only=chosen), silently)
         progress(1)
+        return trained.model
 
     with limits.runtime.progress("folds", count) as progress:
         if target.name not in data.declared:
             raise Error(f"there is no column for the target {target}")
-        report.validation = cross_validate(bare, data, target.name, count, train, rows)
-    return report
+        fitted.report.validation = cross_validate(bare, data, target.name, count, train, rows)
+    return fitted
 
 
-def _rows_to_fit(
-    bare: Workspace, rows: Any, reading: Reading, recut: set[str], tell: Tell
-) -> Dataset:
+def _rows_to_fit(bare: View, rows: Any, reading: Reading, recut: set[str], tell: Tell) -> Dataset:
     model = bare.model
     table = whole_table(rows, bare.limits.runtime, model).cleaned(model, reading, silently)
     roles = Roles(
-        table.header, Request(model, silently, reading._replace(blank=())), table.points_in_doubt
+        table.header, Wanted(model, silently, reading._replace(blank=())), table.points_in_doubt
     )
     cases = roles.cases(table.column, table.length, table.name_row)
     weights = cases.any_filled() * (1.0 if cases.weights is None else cases.weights)

@@ -1,4 +1,4 @@
-"""predict, fit and sample, between the model and files or frames."""
+"""predict and fit, between the model and files or frames."""
 
 import math
 import os
@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnql.answers.fit import FitReport
 from bnql.commands.rows import provenance
 from bnql.commands.rows.scoring import RowScorer
-from bnql.commands.rows.timing import request_for, require_time
-from bnql.data.cells import guard
-from bnql.data.columns import Request
+from bnql.commands.rows.timing import fitted, in_order, request_for
+from bnql.commands.workspace import Workspace
+from bnql.data.columns import Wanted
 from bnql.data.frames import cases_of_frame, frame_row
-from bnql.data.sequences import SEQUENCE_COLUMN, STEP_COLUMN, in_steps, offer_step
+from bnql.data.sequences import in_steps
 from bnql.data.settings import Reading
 from bnql.data.weights import as_cases
 from bnql.data.whole_table import naming_the_file
@@ -25,23 +24,15 @@ from bnql.engine.deadline import check_deadline
 from bnql.engine.running.tasks import Report
 from bnql.errors import Error, Tell
 from bnql.formats.files import as_path, same_file
-from bnql.inference.time.template import column_model
-from bnql.inference.workspace import Workspace
-from bnql.learning import fitting
 from bnql.learning.expectation import Contradiction
 from bnql.learning.families import FitSettings
-from bnql.learning.sequences import fit_sequences
-from bnql.model.cases import SEQUENCE, STEP, Cases
-from bnql.model.time.timeline import has_time
-from bnql.model.variable import Variable
-from bnql.questions.sampling import samples
-from bnql.questions.trajectories import trajectories
+from bnql.learning.fitting import Fitted
+from bnql.model.cases import Cases
 from bnql.spelling import listing, plural, quote
 
 if TYPE_CHECKING:
     from bnql.data.reading import Batch, TableFile
 
-MAX_SAMPLES = 10**10
 Scored = Iterator[tuple["Batch", list[Array]]]
 
 
@@ -57,7 +48,7 @@ def whole_number(value: Any, what: str, least: int = 0, most: float = math.inf) 
 
 
 def all_cases(
-    workspace: Workspace, rows: Any, request: Request
+    workspace: Workspace, rows: Any, request: Wanted
 ) -> tuple[Cases, Callable[[int], str]]:
     """Return the cases, and the way to name one of them in a message."""
     cases, name_row = _read(workspace, rows, request)
@@ -66,7 +57,7 @@ def all_cases(
     return cases, name_row
 
 
-def _read(workspace: Workspace, rows: Any, request: Request) -> tuple[Cases, Callable[[int], str]]:
+def _read(workspace: Workspace, rows: Any, request: Wanted) -> tuple[Cases, Callable[[int], str]]:
     if not isinstance(rows, str | os.PathLike):
         return cases_of_frame(rows, request), frame_row
     from bnql.data.reading import TableFile
@@ -177,34 +168,20 @@ def fit(
     settings: FitSettings,
     reading: Reading,
     tell: Tell,
-    target: Variable | None = None,
-    folds: Any = None,
-) -> FitReport:
+) -> Fitted:
     workspace.model.require_directed("fit")
-    settings = _checked(settings, reading.checked())
-    if target is not None or folds is not None:
-        from bnql.commands.learn.validating import fit_in_folds
-
-        return fit_in_folds(workspace, rows, settings, reading, target, folds, tell)
     request = request_for(workspace.model, tell, reading)._replace(drops_totals=True)
     cases, name_row = all_cases(workspace, rows, request)
-    order = np.arange(cases.count)
     with naming_the_file(rows):
-        if reading.step:
-            cases, order = in_steps(cases, reading.step, name_row)
-        elif request.timed and cases.count and (first := cases.columns[STEP].min()):
-            raise Error(
-                f"the column t starts at {first}, but a model's first step is 0",
-                f"to start each sequence at its first row, {offer_step(STEP_COLUMN)}",
-            )
+        cases, order = in_order(cases, request, reading.step, name_row)
     try:
-        return (fit_sequences if request.timed else fitting.fit)(workspace, cases, settings, tell)
+        return fitted(workspace.view, cases, settings, tell)
     except Contradiction as clash:
         with naming_the_file(rows):
             raise Error(f"{name_row(int(order[clash.row]))}: {clash.message}", clash.hint) from None
 
 
-def _checked(settings: FitSettings, reading: Reading) -> FitSettings:
+def checked(settings: FitSettings, reading: Reading) -> FitSettings:
     prior = settings.prior.item() if isinstance(settings.prior, np.generic) else settings.prior
     if not (prior is None or (_is_number(prior) and (prior == 0 or 1e-100 <= prior <= 1e100))):
         raise Error(
@@ -215,77 +192,5 @@ def _checked(settings: FitSettings, reading: Reading) -> FitSettings:
         prior=None if prior is None else float(prior),
         seed=whole_number(settings.seed, "the seed"),
         max_rounds=whole_number(settings.max_rounds, "max_rounds", 1),
-        records_cases=reading.kind is not None,
+        records_cases=reading.checked().kind is not None,
     )
-
-
-class _Samples:
-    def __init__(self, workspace: Workspace, count: Any, seed: Any, steps: Any) -> None:
-        model, count = (
-            workspace.model,
-            whole_number(count, "the number of samples", most=MAX_SAMPLES),
-        )
-        seed = None if seed is None else whole_number(seed, "the seed")
-        if not model.variables:
-            raise Error("there is nothing to sample", "declare or load a model first")
-        require_time(model, steps=steps)
-        self.numbering: dict[str, int] = {}  # the columns that are no variables
-        if not has_time(model):
-            self.count, self.variables = count, model.variables
-            self.chunks = samples(workspace.solver, workspace.evidence(), count, seed)
-            return
-        if steps is None:
-            raise Error(
-                "this model has time, so a sample needs a number of steps",
-                f"write `sample {count} steps 50` (in Python, steps=50)",
-            )
-        steps = whole_number(steps, "the number of steps", 1, MAX_SAMPLES // max(count, 1))
-        columns = column_model(model)
-        self.count, self.variables = count * steps, columns.variables
-        self.numbering = {SEQUENCE_COLUMN: SEQUENCE, STEP_COLUMN: STEP}
-        for name in self.numbering.keys() & columns.by_name:
-            raise Error(f"a sample has a column {name} of its own", f"rename the variable {name}")
-        self.chunks = trajectories(workspace, count, steps, seed)
-
-
-def sample(workspace: Workspace, count: Any, seed: Any, steps: Any = None) -> dict[str, list[Any]]:
-    drawn = _Samples(workspace, count, seed, steps)
-    variables, numbering = drawn.variables, drawn.numbering
-    # A number in a list is an object of its own.
-    if not workspace.limits.fits(size := 8 * drawn.count * (len(variables) + 5 * len(numbering))):
-        raise workspace.limits.refusal(size // 8, size, "sample into a file")
-    states = [np.array(variable.states, dtype=object) for variable in variables]
-    columns: dict[str, list[Any]] = {
-        name: [] for name in [*numbering, *(v.name for v in variables)]
-    }
-    for cases in drawn.chunks:
-        check_deadline()
-        for name, column in numbering.items():
-            columns[name] += cases.columns[column].tolist()
-        for variable, names in zip(variables, states):
-            columns[variable.name] += names[cases.columns[variable.index]].tolist()
-    return columns
-
-
-def sample_into(
-    workspace: Workspace, count: Any, seed: Any, destination: Path, tell: Tell, steps: Any = None
-) -> None:
-    import pyarrow as pa
-
-    from bnql.data.writing import is_text, table_writer
-
-    provenance.require_replaceable(workspace, destination)
-    drawn = _Samples(workspace, count, seed, steps)
-    spell = guard if is_text(destination) else str
-    states = [pa.array(list(map(spell, variable.states))) for variable in drawn.variables]
-    fields = [(name, pa.int64()) for name in drawn.numbering]
-    schema = pa.schema([*fields, *[(spell(one.name), pa.string()) for one in drawn.variables]])
-    progress = workspace.limits.runtime.progress("sample", drawn.count)
-    with table_writer(destination, schema) as write, progress as report:
-        for cases in drawn.chunks:
-            check_deadline()
-            numbers = [pa.array(cases.columns[at], pa.int64()) for at in drawn.numbering.values()]
-            write([*numbers, *[names.take(cases.columns[at]) for at, names in enumerate(states)]])
-            report(cases.count)
-    provenance.note_written(workspace, destination)
-    tell("info", f"wrote {plural(drawn.count, 'row')} to {quote(str(destination))}")

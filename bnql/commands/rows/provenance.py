@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from bnql.commands.workspace import Workspace
 from bnql.errors import Error
 from bnql.formats.files import as_path, same_file
-from bnql.inference.workspace import Workspace
 from bnql.spelling import quote
 
 

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnql.commands.rows.timing import as_columns, request_for, require_time
+from bnql.commands.rows.timing import as_columns, predictor_of, request_for, require_time
 from bnql.data.settings import Reading
 from bnql.engine.arrays import Array
 from bnql.engine.running.tasks import Report
 from bnql.errors import Tell
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model.cases import SEQUENCE, STEP, Cases
 from bnql.model.variable import Variable
-from bnql.questions.prediction import Predictor
 from bnql.questions.tracking import Tracker
 from bnql.spelling import listing, plural
 
@@ -24,7 +23,7 @@ class RowScorer:
 
     def __init__(
         self,
-        workspace: Workspace,
+        view: View,
         targets: Sequence[Variable],
         reading: Reading,
         tell: Tell,
@@ -33,9 +32,9 @@ class RowScorer:
     ) -> None:
         """With `each`, a target's evidence includes the cells of the other targets."""
         self.needs_all_rows = bool(smoothed or reading.step)  # in one batch
-        require_time(workspace.model, smoothed=smoothed)
-        request = request_for(workspace.model, tell, reading._replace(weight=False))
-        self.targets = targets = as_columns(targets, request) if request.timed else targets
+        require_time(view.model, smoothed=smoothed)
+        request = request_for(view.model, tell, reading._replace(weight=False))
+        self.targets = targets = as_columns(targets, request)
         self._tell = tell
         several = len(targets) > 1
         self._withholds = several and not each
@@ -45,14 +44,11 @@ class RowScorer:
             takes_new_values=True,
         )
         groups = [[target] for target in targets] if each else [targets]
-        allowance = workspace.limits.allowance()
-
-        def predictor(group: Sequence[Variable]) -> Predictor | Tracker:
-            if request.timed:
-                return Tracker(workspace, group, allowance, smoothed)
-            return Predictor(workspace, group, allowance)
-
-        self._predictors = [(predictor(group), {one.index for one in group}) for group in groups]
+        allowance = view.limits.allowance()
+        self._predictors = [
+            (predictor_of(view, group, allowance, smoothed), {one.index for one in group})
+            for group in groups
+        ]
         self.count = self._impossible = 0
         self._first_impossible: list[int] = []
         self._has_evidence = self._has_labels = self._has_gaps = False
@@ -109,7 +105,7 @@ class RowScorer:
                 "cells are not evidence, so "
                 + (
                     "the rows are not used"
-                    if self.request.timed
+                    if isinstance(self._predictors[0][0], Tracker)
                     else "every row gets the same result"
                 ),
             )

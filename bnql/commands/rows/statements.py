@@ -4,11 +4,25 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 from bnql.answers.answer import Answer
-from bnql.commands import names, requests
-from bnql.commands.registry import Context, Topic, statement
-from bnql.commands.requests import Children, Name, span_over
+from bnql.commands import requests
+from bnql.commands.context import Context
+from bnql.commands.names import Names
+from bnql.commands.registry import Topic, statement
+from bnql.commands.requests import Children, Given, Name, span_over
 from bnql.data.settings import ColumnChoice, Reading
-from bnql.errors import Error, Span
+from bnql.engine.arrays import Array
+from bnql.errors import NOWHERE, Error, Span
+
+
+def rows_in(context: Context, source: Name | Given) -> Any:
+    """Return a frame, or the path of a file."""
+    return source.value if isinstance(source, Given) else context.path(source)
+
+
+def names_for_rows(context: Context) -> Names:
+    from bnql.commands.rows.timing import row_names
+
+    return Names(row_names(context.model))
 
 
 def settings_of(given: Iterable[requests.Clause]) -> dict[str, Any]:
@@ -17,7 +31,8 @@ def settings_of(given: Iterable[requests.Clause]) -> dict[str, Any]:
         if one.word in settings:
             hint = "remove the repeat; a list takes commas"
             raise Error(f"`{one.word}` can only be given once", hint, one.span)
-        settings[one.word] = one.argument
+        is_number = isinstance(one.argument, requests.Numeral)
+        settings[one.word] = one.argument.value if is_number else one.argument
     return settings
 
 
@@ -53,8 +68,8 @@ def _choice(name: Name | None) -> ColumnChoice:
 class Predict(NamedTuple):
     targets: tuple[Name, ...]
     each: bool
-    source: Name
-    destination: Name
+    source: Name | Given
+    destination: Name | None  # without one, the results are returned
     span: Span
     reading: Reading
     smoothed: bool
@@ -70,14 +85,19 @@ class Predict(NamedTuple):
             targets, bool(each), source, destination, span, reading_of(given), "smoothed" in given
         )
 
-    def run(self, context: Context) -> None:
-        from bnql.commands.rows import actions, scoring, timing
+    def run(self, context: Context) -> dict[str, Array] | None:
+        from bnql.commands.rows import actions, scoring
 
-        paths = context.path(self.source), context.path(self.destination)
-        targets = names.variables(timing.row_names(context.model), self.targets)
-        workspace, tell = context.workspace, context.tell
-        scorer = scoring.RowScorer(workspace, targets, self.reading, tell, self.each, self.smoothed)
-        actions.predict_into(workspace, scorer, *paths, tell)
+        workspace, tell, rows = context.workspace, context.tell, rows_in(context, self.source)
+        targets = names_for_rows(context).variables(self.targets)
+        scorer = scoring.RowScorer(
+            context.view, targets, self.reading, tell, self.each, self.smoothed
+        )
+        if self.destination is None:
+            results = actions.predict(workspace, scorer, rows)
+            return {target.name: result for target, result in zip(targets, results)}
+        actions.predict_into(workspace, scorer, rows, context.path(self.destination), tell)
+        return None
 
 
 @statement(
@@ -102,13 +122,15 @@ class Predict(NamedTuple):
     changes_model=True,
 )
 class Fit(NamedTuple):
-    source: Name
+    source: Name | Given
     span: Span
     reading: Reading
     only: tuple[Name, ...] | None = None
-    prior: requests.Number | None = None
+    prior: Any = None
     target: Name | None = None
-    folds: requests.Number | None = None
+    folds: Any = None
+    seed: Any = 0
+    max_rounds: Any = 1000
 
     @classmethod
     def build(cls, children: Children) -> Self:
@@ -117,20 +139,29 @@ class Fit(NamedTuple):
         return cls(source, span_over(children), reading_of(settings), **settings)
 
     def run(self, context: Context) -> Answer:
-        from bnql.commands.rows import actions, timing
+        from bnql.commands.rows import actions
         from bnql.learning.families import FitSettings
 
-        model = timing.row_names(context.model)
-        chosen = None if self.only is None else names.variables(model, self.only)
-        rows, prior = context.path(self.source), self.prior.value if self.prior else None
-        target = names.variable(model, self.target) if self.target else None
-        folds = self.folds.value if self.folds else None
-        settings = FitSettings(chosen, prior)
-        report = actions.fit(
-            context.workspace, rows, settings, self.reading, context.tell, target, folds
+        workspace, rows, names = (
+            context.workspace,
+            rows_in(context, self.source),
+            names_for_rows(context),
         )
-        report.echo(context.echo(self.span), ())
-        return report
+        only = None if self.only is None else names.variables(self.only)
+        target = names.variable(self.target) if self.target else None
+        settings = actions.checked(
+            FitSettings(only, self.prior, self.seed, self.max_rounds), self.reading
+        )
+        if target is None and self.folds is None:
+            model, report = actions.fit(workspace, rows, settings, self.reading, context.tell)
+        else:
+            from bnql.commands.learn.validating import fit_in_folds
+
+            model, report = fit_in_folds(
+                workspace, rows, settings, self.reading, target, self.folds, context.tell
+            )
+        workspace.replace_model(model, context.view.observations)
+        return context.echoed(report, self.span)
 
 
 @statement(
@@ -145,19 +176,27 @@ class Fit(NamedTuple):
         hints=((r"^sample\s+\d+§,\d", "write the number without commas, as in 1000"),),
     ),
 )
-class Sample(NamedTuple):
-    amount: requests.Number
-    seed: requests.Number | None
-    steps: requests.Number | None
-    later_seed: requests.Number | None
-    destination: Name
-    span: Span
+class DrawSample(NamedTuple):
+    amount: Any
+    seed: Any
+    steps: Any
+    destination: Name | None = None  # without one, the rows are returned
+    span: Span = NOWHERE
 
-    def run(self, context: Context) -> None:
-        from bnql.commands.rows import actions
+    @classmethod
+    def build(cls, children: Children) -> Self:
+        _, amount, seed, steps, later_seed, destination = children
+        if seed and later_seed:
+            raise Error("`seed` can only be given once", "remove the repeat", later_seed.span)
+        amount, seed, steps = (one and one.value for one in (amount, seed or later_seed, steps))
+        return cls(amount, seed, steps, destination, span_over(children))
 
-        if self.seed and self.later_seed:
-            raise Error("`seed` can only be given once", "remove the repeat", self.later_seed.span)
-        seed, steps = (one and one.value for one in (self.seed or self.later_seed, self.steps))
-        path = context.path(self.destination)
-        actions.sample_into(context.workspace, self.amount.value, seed, path, context.tell, steps)
+    def run(self, context: Context) -> dict[str, list[Any]] | None:
+        from bnql.commands.rows.sampling import Samples
+
+        path = self.destination and context.path(self.destination)
+        samples = Samples(context.view, self.amount, self.seed, self.steps)
+        if path is None:
+            return samples.columns()
+        samples.write(context.workspace, path, context.tell)
+        return None

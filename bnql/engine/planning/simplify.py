@@ -27,10 +27,19 @@ class Renaming(NamedTuple):
     weight: Ranged  # its share of that; for a maximised variable, relative to the group's best
 
 
+class Undone(NamedTuple):
+    """The weights of a variable's states before one simplification, given the states after it."""
+
+    variable: int
+    given: Scope
+    weights: Array  # by the given states, and then its own
+
+
 class Simplified(NamedTuple):
     problem: Problem
     blocks: list[Block]
     renamings: dict[int, Renaming]
+    history: Sequence[Undone] = ()  # kept only for a problem whose states are drawn
 
     def restore(self, table: Ranged, variables: Scope) -> Ranged:
         """A result over some variables as they were, given it over those that are left."""
@@ -71,6 +80,7 @@ class _Simplifier:
         self.holders: dict[int, set[int]] = defaultdict(set)
         self.constants: list[Array] = []
         self.is_zero = False
+        self.history: list[Undone] = []
         # Dicts, as ordered sets: one problem always simplifies the same way.
         self.changed_tables: dict[int, None] = {}
         self.changed_variables: dict[int, None] = {}
@@ -145,9 +155,10 @@ class _Simplifier:
             ) is not None:
                 del self.weights[variable]
                 axis = scope.index(variable)
-                self._put(
-                    holders[0], scope[:axis] + scope[axis + 1 :], np.asarray(product.sum(axis))
-                )
+                others = scope[:axis] + scope[axis + 1 :]
+                if not self.problem.may_fuse:
+                    self.history.append(Undone(variable, others, np.moveaxis(product, axis, -1)))
+                self._put(holders[0], others, np.asarray(product.sum(axis)))
                 return
         # With two states, a merge means that no table depends on it, which drops its axes anyway.
         if size > 2 or not holders:
@@ -169,6 +180,9 @@ class _Simplifier:
             merged, group[kept], weights[kept]
         )
         share = Ranged(weights * kept / merged[group])
+        if not self.problem.may_fuse:
+            members = group == np.arange(size)[:, None]
+            self.history.append(Undone(variable, (variable,), members * weights))
         if variable in self.renamings:
             before, earlier_share = self.renamings[variable]
             renaming = Renaming(
@@ -212,8 +226,12 @@ class _Simplifier:
         parts = [*self.tables.values(), *(((), constant) for constant in self._merged_constants())]
         keep = tuple([variable for variable in problem.keep if sizes[variable] > 1])
         lengths = sizes_of([sizes.get(variable, 1) for variable in range(len(problem.sizes))])
-        smaller = Problem([scope for scope, _ in parts], lengths, keep, problem.stages)
-        return Simplified(smaller, [Potential(*part).block for part in parts], self.renamings)
+        smaller = Problem(
+            [scope for scope, _ in parts], lengths, keep, problem.stages, problem.may_fuse
+        )
+        return Simplified(
+            smaller, [Potential(*part).block for part in parts], self.renamings, self.history
+        )
 
     def _merged_constants(self) -> list[Array]:
         """At least one, which a backward pass can start from."""

@@ -1,7 +1,7 @@
 """Choosing states from the tables of a finished run, in numpy: at random, or the best."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
 from itertools import repeat
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bnql.engine.arrays import EVERY, SAFE_BITS, Array
+from bnql.engine.arrays import EVERY, SAFE_BITS, Array, Scope
 from bnql.engine.plan import Step
 from bnql.engine.running.ranged import Ranged
 from bnql.engine.running.run import Run
@@ -60,6 +60,19 @@ def random_states(run: Run, count: int, generator: "np.random.Generator") -> dic
             states[variable] = np.arange(run.plan.sizes[variable])
             states[variable] = _draw(_weights(run, step, states), count, generator)[:, None]
     return {variable: column[:, 0] for variable, column in states.items()}
+
+
+def unsimplified(
+    states: dict[int, Array],
+    history: Sequence[tuple[int, Scope, Array]],
+    count: int,
+    generator: "np.random.Generator",
+) -> dict[int, Array]:
+    """Turn draws from a simplified problem into draws from the problem as it was."""
+    for variable, given, weights in reversed(history):
+        rows = weights[tuple([states.get(other, 0) for other in given])]
+        states[variable] = _draw(rows, count, generator)
+    return states
 
 
 def _draw(weights: Array, count: int, generator: "np.random.Generator") -> Array:

@@ -13,11 +13,11 @@ from bnql.engine.planning.simplify import Simplified, simplify
 from bnql.engine.potential import Potential
 from bnql.engine.problem import Problem
 from bnql.engine.running.ranged import Ranged
-from bnql.engine.running.run import Run
 from bnql.inference.bounds.bounds import Bounds
 from bnql.inference.bounds.budget import Budget
 from bnql.inference.bounds.product import Product, log_of
 from bnql.inference.bounds.tightening import LEVELS, Tightener
+from bnql.inference.contraction import contracted
 from bnql.inference.evidence import Evidence
 from bnql.inference.goal import Options
 from bnql.inference.orders import ordered_plan
@@ -126,9 +126,7 @@ class BoundedSum:
         }
         part = whole.part(whole.potentials, fixed)
         plan = by_heuristic(Problem(part.scopes, part.sizes), MIN_WEIGHT, costs)
-        run = Run(plan, part.inputs(fixed, []), costs)
-        run.advance(plan.steps)
-        return log_of(run[plan.outputs[0]])
+        return log_of(contracted(plan, part.inputs(fixed, []), costs)[0])
 
 
 def close(

@@ -11,9 +11,9 @@ import numpy as np
 from bnql.engine.arrays import Array
 from bnql.engine.planning.planner import quick_plan
 from bnql.engine.problem import Problem
-from bnql.engine.running.run import Run
 from bnql.inference.bounds.budget import Budget
 from bnql.inference.bounds.product import Product
+from bnql.inference.contraction import contracted
 
 _MOST_COMBINATIONS = 2**20
 
@@ -45,10 +45,9 @@ def local_bounds(
     if best is None:
         return None
     part, plan, cost = best
-    run = Run(plan, part.inputs({}, []), costs)
-    run.advance(plan.steps, plan.outputs)
+    [joint] = contracted(plan, part.inputs({}, []), costs)
     budget.spend(cost)
-    logs = run[plan.outputs[0]].logs().reshape(product.sizes[variable], -1)
+    logs = joint.logs().reshape(product.sizes[variable], -1)
     totals = np.logaddexp.reduce(logs, axis=0)
     chances = logs[:, totals > -math.inf] - totals[totals > -math.inf]
     if not chances.size:

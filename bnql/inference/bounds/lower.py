@@ -15,9 +15,9 @@ from bnql.engine.plan import Plan
 from bnql.engine.planning.backward import Backward
 from bnql.engine.running.block import block_of
 from bnql.engine.running.ranged import Ranged
-from bnql.engine.running.run import Run
 from bnql.inference.bounds.cutset import Cutset
 from bnql.inference.bounds.product import Product, log_of, total
+from bnql.inference.contraction import contracted
 
 
 class MeanField:
@@ -38,9 +38,7 @@ class MeanField:
 
     def slice(self, states: Sequence[int]) -> float:
         inputs = self._part.inputs({variable: states[variable] for variable in self.cut}, [])
-        run = Run(self.forward, inputs, self._costs)
-        run.advance(self.forward.steps, self.forward.outputs)
-        return log_of(run[self.forward.outputs[0]])
+        return log_of(contracted(self.forward, inputs, self._costs)[0])
 
     def rounds(self, states: Sequence[int]) -> Iterator[tuple[float, dict[int, Array]]]:
         """From the slice at some states: each round's bound, and those of the wanted's states."""
@@ -51,9 +49,7 @@ class MeanField:
             for table in self._touched:
                 kept = [v for v in product.potentials[table].scope if v not in chances]
                 inputs[table] = block_of(Ranged.of_logs(self._averaged(table, chances, kept)))
-            run = Run(plan, inputs, self._costs)
-            run.advance(plan.steps, plan.outputs)
-            weight, *results = run.results()
+            weight, *results = contracted(plan, inputs, self._costs)
             entropy = -sum([float(q[q > 0] @ np.log(q[q > 0])) for q in chances.values()])
             bound, count = log_of(weight) + entropy, len(self._touched)
             yield bound, {v: one.logs() + entropy for v, one in zip(self._wanted, results[count:])}

@@ -12,9 +12,9 @@ from bnql.engine.potential import Potential
 from bnql.engine.problem import Problem
 from bnql.engine.running.decoding import best_states, log_weight
 from bnql.engine.running.local_search import local_search
-from bnql.engine.running.run import Run
 from bnql.inference.bounds.budget import Budget
 from bnql.inference.bounds.product import Product, log_of, stages_of
+from bnql.inference.contraction import finished
 
 _COOLINGS = 10
 _PATIENCE = 20  # coolings without a gain
@@ -185,8 +185,7 @@ def solved(
     budget.spend(budget.of_time(costs.job * len(potentials)) + min(share, 0.01 if share > 1 else 1))
     if share > 1:
         return -math.inf, states
-    run = Run(plan, part.inputs(fixed, []), costs)
-    run.advance(plan.steps)
+    run = finished(plan, part.inputs(fixed, []), costs)
     best, states = best_states(run, plan.steps), states.copy()
     for variable in part.free:
         states[part.variables[variable]] = best[variable]

@@ -9,8 +9,6 @@ import numpy as np
 from bnql.engine.arrays import SAFE_BITS, Array
 from bnql.engine.plan import Plan
 from bnql.engine.running.decoding import best_states
-from bnql.engine.running.run import Run
-from bnql.inference.bounds.beam import beam_states
 from bnql.inference.bounds.bounds import Bounds
 from bnql.inference.bounds.budget import Budget
 from bnql.inference.bounds.cutset import Cutset, cutset
@@ -19,11 +17,11 @@ from bnql.inference.bounds.product import Product, log_of, total
 from bnql.inference.bounds.relaxing import relaxed
 from bnql.inference.bounds.search import StateSearch, solved, tempered
 from bnql.inference.bounds.upper import MiniBuckets
+from bnql.inference.contraction import contracted
 
 # Each method runs on a little of the budget first, so that there is soon an answer to give.
 LEVELS = (0.05, 0.9)
 _UPPER_ROUNDS, _LOWER_ROUNDS, _MOST_ROUNDS = 6, 3, 200
-_WIDEST_BEAM = 1000
 _TABLE_ROUNDING = 2e-15
 
 
@@ -49,11 +47,11 @@ class Tightener:
             return
         is_best, is_mixed = product.is_all_maximised, bool(product.maximised)
         rounds, power, above = self._for_upper(part)
-        starts, before = [], self._budget.spent
+        before = self._budget.spent
         if level and (found := self._relaxed(rounds, above, part)):
-            starts.append(self._from_relaxed(*found, power))
+            self._from_relaxed(*found)
         above = max(above - (self._budget.spent - before), above / 8)
-        starts.append(self._from_above(self._mini_buckets(rounds, above), power, above))
+        starts = [self._from_above(self._mini_buckets(rounds, above), power, above)]
         if bounds.upper > -math.inf:
             if is_best and level:
                 search.improve(part * 0.05, [one for one in starts if one])
@@ -93,21 +91,14 @@ class Tightener:
     def _relaxed(
         self, product: Product, share: float, part: float
     ) -> tuple[Product, Plan, dict[int, int]] | None:
-        if self._order or len(product.maximised) != len(self._product.maximised):
+        if self._order or self._product.maximised:
             return None
         return relaxed(product, self._budget, share * 0.75, part * 0.1)
 
-    def _from_relaxed(
-        self, product: Product, plan: Plan, splits: dict[int, int], power: float
-    ) -> list[int] | None:
-        """If it maximises, also gives the states that it favours."""
-        run = Run(plan, [one.block for one in product.potentials], self._costs)
-        run.advance(plan.steps, None if product.maximised else plan.outputs)
-        self._offer_upper(log_of(run[plan.outputs[0]]), power, splits)
+    def _from_relaxed(self, product: Product, plan: Plan, splits: dict[int, int]) -> None:
+        [weight] = contracted(plan, [one.block for one in product.potentials], self._costs)
+        self._offer_upper(log_of(weight), 1.0, splits)
         self._budget.spend(self._budget.of_plan(plan, False))
-        return (
-            best_states(run, plan.steps)[: len(self._product.sizes)] if product.maximised else None
-        )
 
     def _offer_upper(self, bound: float, power: float, splits: dict[int, int]) -> None:
         """Of a product whose tables were raised to 1 / `power`, which magnifies their rounding."""
@@ -161,10 +152,8 @@ class Tightener:
         plan = buckets.plan(tuple(product.holders), False)
         if (cost := budget.of_plan(plan)) == math.inf:
             return None
-        each = budget.of_time(self._costs.beam * len(plan.steps))  # for one more path
-        width = int(min(max(share / 4 / each, 1), _WIDEST_BEAM))
-        budget.spend(cost + each * width)
-        return beam_states(buckets.run(plan, best_shifts, self._costs), buckets.buckets, width)
+        budget.spend(cost)
+        return best_states(buckets.run(plan, best_shifts, self._costs), plan.steps)
 
     def _among_rivals(self, search: StateSearch, power: float, share: float) -> list[int] | None:
         """Fix the variables that no better assignment could change, and bound what is left."""

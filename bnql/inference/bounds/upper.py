@@ -20,6 +20,7 @@ from bnql.engine.running.block import block_of
 from bnql.engine.running.ranged import Ranged
 from bnql.engine.running.run import Run
 from bnql.inference.bounds.product import Product, log_of
+from bnql.inference.contraction import finished
 
 # Rounds end when one gains less than this share of all their gain.
 _CONVERGED = 0.002
@@ -61,11 +62,8 @@ class MiniBuckets:
         scopes = [one.scope for one in potentials] + [(part.variable,) for part in self._split]
         plan = Plan(scopes, sizes_of(self.product.sizes))
         slots, shifts = list(range(len(potentials))), iter(range(len(potentials), len(scopes)))
-        self.buckets: dict[int, tuple[list[int], list[int]]] = {}  # of the latest plan
         for variable, tables, among in self.parts:
             own = [slots[table] for table in tables]
-            operands, results = self.buckets.setdefault(variable, ([], []))
-            operands += own
             own += [next(shifts)] if among > 1 else []
             if among == 1 or variable in maxima:
                 result = _multiplied(plan, own, (variable,), variable in maxima)
@@ -73,7 +71,6 @@ class MiniBuckets:
                 raised = plan.add_power(_multiplied(plan, own, ()), float(among))
                 result = plan.add_power(_multiplied(plan, [raised], (variable,)), 1 / among)
             slots.append(result)
-            results.append(result)
         plan.outputs = [_multiplied(plan, [slots[table] for table in self._remains], ())]
         if backward:
             beliefs = Backward(plan, NO_SLOT, bool(maxima))
@@ -87,9 +84,7 @@ class MiniBuckets:
     def run(self, plan: Plan, shifts: Sequence[Array], costs: Costs) -> Run:
         inputs = [one.block for one in self.product.potentials]
         inputs += [block_of(Ranged.of_logs(one)) for one in shifts]
-        run = Run(plan, inputs, costs)
-        run.advance(plan.steps)
-        return run
+        return finished(plan, inputs, costs)
 
     def rounds(self, plan: Plan, costs: Costs) -> Iterator[tuple[float, list[Array], Run]]:
         """Each round's bound, with its shifts and its run. A step that overshoots is shortened."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bnql.errors import Error
 from bnql.inference.evidence import Evidence
 from bnql.model.events import variables_of
-from bnql.model.graph import ancestors
+from bnql.model.graph import ancestors, bayes_ball
 from bnql.model.variable import Variable
 
 # The turn at which only the evidence is known. Open decisions have the turns from 0.
@@ -102,30 +102,22 @@ class Knowledge:
         self.present.difference_update(variables)
 
     def requisite(self, targets: Iterable[int], turn: int) -> Requisite:
-        """Shachter's Bayes-ball: all that the targets' posterior at that turn depends on."""
-        parents, children, turns = self._model.parents, self._model.children, self._turns
-        tables: set[int] = set()
-        passed_down: set[int] = set()
-        known: set[int] = set()
-        findings: set[int] = set()
-        rising = list(targets)
-        falling: list[int] = []
-        while rising or falling:
-            is_rising = bool(rising)
-            variable = rising.pop() if is_rising else falling.pop()
-            if not is_rising and (variable in self.cut or variable not in self.present):
-                continue
-            is_known = turns.get(variable, turn + 1) <= turn
-            if is_known != is_rising and variable not in tables:
-                tables.add(variable)
-                rising += parents[variable]
-            if is_known:
-                known.add(variable)
-            elif variable not in passed_down:
-                passed_down.add(variable)
-                falling += children[variable]
-                for position in self._weighed.get(variable, ()):
-                    if position not in findings:
-                        findings.add(position)
-                        rising += self._findings[position]
+        """Return all that the targets' posterior at that turn depends on."""
+        model, findings = self._model, set[int]()
+
+        def is_known(variable: int) -> bool:
+            return self._turns.get(variable, turn + 1) <= turn
+
+        def children(variable: int) -> list[int]:
+            return [v for v in model.children[variable] if v in self.present and v not in self.cut]
+
+        def tied(variable: int) -> list[int]:
+            fresh = [at for at in self._weighed.get(variable, ()) if at not in findings]
+            findings.update(fresh)
+            return [other for at in fresh for other in self._findings[at]]
+
+        reached = bayes_ball(targets, model.parents, children, tied, is_known, is_known)
+        known = {place >> 1 for place in reached if is_known(place >> 1)}
+        # A table matters where the ball goes on to the parents.
+        tables = {place >> 1 for place in reached if (place >> 1 in known) == bool(place & 1)}
         return Requisite(sorted(tables), known, sorted(findings))

@@ -19,7 +19,7 @@ from bnql.inference.evidence import Evidence
 from bnql.inference.goal import Goal, Options
 from bnql.inference.orders import ordered_plan
 from bnql.inference.prepared import FRACTION_BYTES, FRACTION_SLOWDOWN, Prepared
-from bnql.inference.preparing import finished, unaffordable_fractions
+from bnql.inference.preparing import completed, unaffordable_fractions
 from bnql.inference.reduction import Reduction
 from bnql.inference.selection import Selection
 from bnql.inference.solver import Solver
@@ -210,7 +210,7 @@ class Schedule:
                 known = solver.shaped_plans[shape] = make_plan(problem, solver.costs, goal.runs)
             plan = known
         prepared = Prepared(goal, options, reduction, problem, plan)
-        return finished(prepared, plan, self.model, solver.limits)
+        return completed(prepared, plan, self.model, solver.limits)
 
     def require_room(self) -> None:
         """Refuse if the policies themselves are over the limits."""

@@ -11,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bnql.engine.arrays import Array, Scope
-from bnql.engine.plan import ENTRY_BYTES, Plan
+from bnql.engine.plan import ENTRY_BYTES
 from bnql.engine.planning.backward import Backward
-from bnql.engine.planning.planner import quick_plan, search
 from bnql.engine.planning.slicing import peak_entries
 from bnql.engine.problem import Problem, sizes_of
 from bnql.engine.running.block import Block, array_block, block_of
 from bnql.engine.running.ranged import Ranged
-from bnql.engine.running.run import Run
+from bnql.inference.contraction import Contraction, started
 from bnql.inference.evidence import Evidence
 from bnql.inference.limits import Limits
 from bnql.inference.preparing import require_known_effects, starts_of
@@ -26,7 +25,6 @@ from bnql.inference.reduction import Reduction
 from bnql.inference.selection import select
 from bnql.model.cases import BLANK, Cases
 from bnql.model.network import Model
-from bnql.model.nodes.table import Cpt
 
 _FEWEST_ROWS, _MOST_ROWS = 64, 2**14
 # Plans are made for chunks of at most this many rows, whose tables stay in the processor's cache.
@@ -95,7 +93,7 @@ class RowPlan:
         self._leaves = {
             variable
             for variable in columns.partial & used - tied
-            if isinstance(model.tables[variable], Cpt) and used.isdisjoint(model.children[variable])
+            if model.rows_of(variable) is not None and used.isdisjoint(model.children[variable])
         }
         gathered, weighed = columns.complete | self._leaves, columns.partial - self._leaves
         self._gathered = {at for at, index in enumerate(self._variables) if index in gathered}
@@ -116,9 +114,8 @@ class RowPlan:
         self._rows = min(max(rows, 2), _PLANNED_ROWS)
         problem = Problem(scopes, sizes_of([*reduction.sizes, self._rows]), (*self.keep, axis))
         runs = max(rows / self._rows, 1.0)
-        self.plan = quick_plan(problem, self._costs, runs)
-        if searches:
-            self.plan = search(problem, self.plan, self._costs, runs)
+        self._contraction = Contraction(problem, self._costs, axis, runs, searches)
+        self.plan = self._contraction.plan
         self._forward = len(self.plan.steps)
         self.counted = [slot for slot, owner in enumerate(reduction.owners) if owner in counted]
         if self.counted:
@@ -127,7 +124,6 @@ class RowPlan:
             self.plan.outputs += [backward.share(slot) for slot in self.counted]
         self.row_time = self.plan.duration(self._costs) / self._rows
         self.operations = min(self.plan.operations, 1e300) / self._rows  # for each row
-        self._latest = self.plan
 
     def __getstate__(self) -> dict[str, object]:
         # A worker needs the gathered tables, and not the potentials that they came from.
@@ -172,14 +168,8 @@ class RowPlan:
                 saved[variable] += step.work * each * (1 - 1 / plan.sizes[variable])
         return {self._variables[variable]: time for variable, time in saved.items()}
 
-    def _for_rows(self, count: int) -> Plan:
-        plan = self._latest
-        if plan.sizes[self._axis] != count:
-            plan = self._latest = self.plan.resized({self._axis: count})
-        return plan
-
     def _bytes(self, rows: int) -> float:
-        plan = self._for_rows(rows)
+        plan = self._contraction.for_batch(rows)
         by_row = [*self._gathers, *range(len(self._blocks), plan.inputs)]
         gathered = sum([plan.entries[slot] for slot in by_row])
         return min(ENTRY_BYTES * (peak_entries(plan, bool(self.counted)) + gathered), 1e300)
@@ -201,7 +191,7 @@ class RowPlan:
             rows //= 2
         return rows
 
-    def _start(self, cases: Cases) -> Run:
+    def _inputs(self, cases: Cases) -> list[Block]:
         inputs = self._blocks.copy()
         for slot, gather in self._gathers.items():
             inputs[slot] = gather(cases)
@@ -210,19 +200,17 @@ class RowPlan:
             allowed = (codes == np.arange(size, dtype=codes.dtype)[:, None]) | (codes == BLANK)
             inputs.append(array_block(allowed.astype(float), math.log2(size)))
         inputs.append(array_block(np.ones(cases.count), 0.0))
-        return Run(self._for_rows(cases.count), inputs, self._costs)
+        return inputs
 
     def joint(self, cases: Cases) -> Ranged:
         """Over the target, if it is free, and then the rows."""
-        run = self._start(cases)
-        run.advance(run.plan.steps, run.plan.outputs)
-        return run[run.plan.outputs[0]]
+        return self._contraction.result(self._inputs(cases), cases.count)
 
     def expectations(
         self, cases: Cases, weights: Array
     ) -> tuple[Array, Iterable[tuple[int, Array]]]:
         """Each row's log probability, and the expected counts of each counted variable's table."""
-        run = self._start(cases)
+        run = started(self._contraction.for_batch(cases.count), self._inputs(cases), self._costs)
         steps, outputs = run.plan.steps, run.plan.outputs
         run.advance(steps[: self._forward])
         chances = run[outputs[0]]

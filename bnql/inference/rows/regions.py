@@ -11,11 +11,10 @@ import numpy as np
 
 from bnql.engine.arrays import Array, Scope
 from bnql.engine.deadline import check_deadline
-from bnql.engine.planning.planner import quick_plan
 from bnql.engine.problem import Problem, sizes_of
 from bnql.engine.running.block import array_block
-from bnql.engine.running.run import Run
 from bnql.engine.running.tasks import Work
+from bnql.inference.contraction import Contraction
 from bnql.inference.evidence import Evidence
 from bnql.inference.limits import Limits
 from bnql.inference.reduction import Reduction
@@ -114,21 +113,19 @@ class Regions(Work[Cases, Array]):
         scopes = [scope for scope, _, _ in layouts]
         by_row = any(observed for _, _, observed in layouts)
         sizes = sizes_of([*map(self.sizes.__getitem__, free), len(rows)])
-        plan = quick_plan(Problem(scopes, sizes, (0, len(free))[: 1 + by_row]), self.costs)
-        at_once = int(self.most_operations * len(rows) // max(plan.operations, len(rows)))
+        problem, batch = Problem(scopes, sizes, (0, len(free))[: 1 + by_row]), len(free)
+        contraction = Contraction(problem, self.costs, batch, searches=False)
+        at_once = int(self.most_operations * len(rows) // max(contraction.operations, len(rows)))
         for start in range(0, len(rows), at_once) if at_once else ():
             some = rows[start : start + at_once]
-            if len(some) < len(rows):
-                plan = plan.resized({len(free): len(some)})
             inputs = []
             for slot, (_, axes, observed) in zip(slots, layouts):
                 cells = tuple([cases.columns[variable][some] for variable in observed])
                 inputs.append(
                     array_block(self.tables[slot].transpose(axes)[cells], self.bits[slot])
                 )
-            run = Run(plan, inputs, self.costs)
-            run.advance(plan.steps)
-            posteriors[some] = posteriors_of(run[plan.outputs[0]].reshape((self.size, -1)))
+            joint = contraction.result(inputs, len(some))
+            posteriors[some] = posteriors_of(joint.reshape((self.size, -1)))
 
     @staticmethod
     def _layout(scope: Scope, free: Scope) -> tuple[Scope, list[int], list[int]]:

@@ -56,7 +56,7 @@ class Passed(NamedTuple):
     squares: Squares | None = None
 
 
-class Chain:
+class StepChain:
     def __init__(
         self, template: Template, known: Collection[int], limits: Limits, allowance: Allowance
     ) -> None:

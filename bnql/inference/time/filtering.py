@@ -5,7 +5,7 @@ import numpy as np
 from bnql.engine.arrays import Array
 from bnql.engine.running.tasks import Report
 from bnql.inference.limits import Allowance, Limits
-from bnql.inference.time.chain import Chain
+from bnql.inference.time.chain import StepChain
 from bnql.inference.time.messages import Messages, logs_of
 from bnql.inference.time.segments import Sequences
 from bnql.inference.time.smoothing import Smoother
@@ -16,7 +16,7 @@ from bnql.model.cases import SEQUENCE, STEP, Cases
 class Filter:
     def __init__(self, template: Template, limits: Limits, allowance: Allowance) -> None:
         self._template, self._limits, self._allowance = template, limits, allowance
-        self._chain: Chain | None = None
+        self._chain: StepChain | None = None
         self._ahead: Array | None = None
         # By sequence: its next step, the message into it, and the known variables that it reads.
         self._next: Array = np.zeros(0, np.int64)
@@ -57,7 +57,7 @@ class Filter:
             self._beliefs = np.pad(self._beliefs, ((0, more), (0, 0)))
             self._cells = {v: np.pad(cells, (0, more)) for v, cells in self._cells.items()}
 
-    def _chain_for(self, sequences: Sequences) -> Chain:
+    def _chain_for(self, sequences: Sequences) -> StepChain:
         """A variable stays out of the messages for as long as every step has its cell."""
         template, old = self._template, self._chain
         # What lies ahead of a row is worked out once, so it cannot depend on that row's cells.
@@ -72,7 +72,7 @@ class Filter:
                     known.remove(v)
             if known == old.known:
                 return old
-        self._chain = chain = Chain(template, known, self._limits, self._allowance)
+        self._chain = chain = StepChain(template, known, self._limits, self._allowance)
         beliefs = chain.start(len(self._next))
         if old:
             self._widen(beliefs, old, chain)
@@ -84,7 +84,7 @@ class Filter:
         self._beliefs = beliefs
         return chain
 
-    def _widen(self, beliefs: Array, old: Chain, new: Chain) -> None:
+    def _widen(self, beliefs: Array, old: StepChain, new: StepChain) -> None:
         """Put what was known of each sequence into its message."""
         begun = np.flatnonzero(self._next)
 

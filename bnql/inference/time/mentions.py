@@ -1,7 +1,4 @@
-"""The steps that a statement or a call mentions, and the workspace in which it is then answered."""
-
-from copy import copy
-from enum import Enum
+"""The steps that a statement or a call mentions, and the view in which it is then answered."""
 
 from bnql.engine.deadline import check_deadline
 from bnql.errors import Error, TooExpensive
@@ -10,10 +7,11 @@ from bnql.inference.solver import Solver
 from bnql.inference.time import layout as layouts
 from bnql.inference.time.layout import Layout
 from bnql.inference.time.settling import Steady
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model.network import Model
-from bnql.model.time.steps import Loose, Timed
-from bnql.model.time.timeline import Timeline, read_name
+from bnql.model.time.steps import NOW, Loose, Timed, split_name
+from bnql.model.time.timeline import Timeline, mention, read_name
+from bnql.model.variable import Variable
 from bnql.spelling import spell_bytes, spell_name
 
 _KEPT = 4  # unrollings
@@ -24,23 +22,15 @@ _STEP_NANOSECONDS = 8000
 _STEP_BYTES = 300
 
 
-class Need(Enum):
-    """How much of the unrolling a question can see."""
-
-    MENTIONED = "its answer depends only on the variables that it mentions"
-    PLAN = "as that, but it shows its plan"
-    EVERY_STEP = "it reads each step up to the last that is mentioned"
-
-
 class Mentions:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, view: View) -> None:
+        self.view = view
         self._ranges: list[tuple[Timed, range]] = []
         self._named = 0
 
     def names(self, name: str) -> list[str]:
         """Note a name, and give those that it stands for: several if it is a range."""
-        if not (found := read_name(self.workspace.model, name)):
+        if not (found := read_name(self.view.model, name)):
             return [name]
         general, when = found
         if when.step is None:
@@ -56,7 +46,7 @@ class Mentions:
     def _admit(self, count: int) -> None:
         """A few characters can stand for a million names, so refuse before making them."""
         self._named += count
-        limits = self.workspace.limits
+        limits = self.view.limits
         if self._named > _MOST_NAMED:
             raise TooExpensive(
                 f"these ranges hold over {_MOST_NAMED:,} steps in all",
@@ -69,32 +59,52 @@ class Mentions:
             )
         check_deadline(self._named * _STEP_NANOSECONDS)
 
-    def step(self, general: Timed, step: int) -> str:
-        """Note one step, and give its name."""
-        self._ranges.append((general, range(step, step + 1)))
-        return f"{general.base}[{step}]"
+    def in_table(self, name: str) -> list[Variable]:
+        """Look up a name in a table. A step or a lag joins the template as it is first named."""
+        model = self.view.model
+        is_range = (found := read_name(model, name)) and found[1].last is not None
+        return [mention(model, one) for one in (self.names(name) if is_range else [name])]
 
-    def observable(self) -> Model:
-        """The template, in which the names noted can be looked up to make observations."""
-        model = copy(self.workspace.model)
-        steps = (Loose(general, step) for general, steps in self._ranges for step in steps)
-        model.by_name = model.by_name | {one.name: one for one in steps}
-        return model
+    def in_finding(self, name: str) -> list[Variable]:
+        """Look up a name in a finding, which leaves the template alone."""
+        if not (found := read_name(self.view.model, name)):
+            return [self.view.model.variable(name)]
+        self.names(name)
+        return [Loose(found[0], step) for step in found[1].steps]
 
-    def unrolled(self, need: Need) -> Workspace:
-        """A workspace without time. It is only for asking."""
-        workspace = self.workspace
-        cache = workspace.caches.get(Unrollings)
-        if not isinstance(cache, Unrollings) or not cache.is_of(workspace.model):
-            cache = workspace.caches[Unrollings] = Unrollings(workspace.model, workspace.limits)
-        observed = workspace.observed_variables()
+    def whole(self, name: str) -> list[Variable]:
+        """Look up a name where Rain stands for Rain[t]."""
+        model = self.view.model
+        is_base = isinstance(model.by_name.get(f"{name}{NOW}"), Timed)
+        return [model.variable(f"{name}{NOW}" if is_base else name)]
+
+    def to_forget(self, name: str) -> list[Variable]:
+        """Look up a name where Rain and Rain[t] stand for every step."""
+        return (self.whole if split_name(name)[1] in (None, "t") else self.in_finding)(name)
+
+    def around(self, name: str) -> Model:
+        """Return the template or, for a numbered step, an unrolling with all its neighbours."""
+        model = self.view.model
+        if not (found := read_name(model, name)) or (step := found[1].step) is None:
+            return model
+        last = step + Timeline(model).lag
+        self._ranges.append((found[0], range(last, last + 1)))
+        return self.unrolled(False).model
+
+    def unrolled(self, is_local: bool, shows_plan: bool = False) -> View:
+        """Return a view without time. A question `is_local` if only what it mentions matters."""
+        view = self.view
+        cache = view.caches.get(Unrollings)
+        if not isinstance(cache, Unrollings) or not cache.is_of(view.model):
+            cache = view.caches[Unrollings] = Unrollings(view.model, view.limits)
+        observed = view.observed_variables()
         loose = [one for one in observed if isinstance(one, Loose)]
         steps = {0, cache.timeline.reach, *(one.at for one in loose)}
         steps = steps.union(*[steps for _, steps in self._ranges])
         bases = {one.base for one in (*loose, *(general for general, _ in self._ranges))}
-        solver = cache.solver(bases, steps, need)
+        solver = cache.solver(bases, steps, is_local, shows_plan)
         by_name = solver.model.by_name
-        return workspace.over(solver, {one: by_name[one.name] for one in observed})
+        return view.over(solver, {one: by_name[one.name] for one in observed})
 
 
 class Unrollings:
@@ -115,11 +125,11 @@ class Unrollings:
         same = ours.keys() == theirs.keys() and all(ours[name] is theirs[name] for name in ours)
         return same and model is self.timeline.model and model.version == self._version
 
-    def solver(self, bases: set[str], steps: set[int], need: Need) -> Solver:
+    def solver(self, bases: set[str], steps: set[int], is_local: bool, shows_plan: bool) -> Solver:
         timeline, limits, solvers, horizon = self.timeline, self._limits, self._solvers, max(steps)
         layout = layouts.every_step(timeline, horizon)
         way_out = "ask about fewer steps, or use `predict` on rows"
-        if need is Need.EVERY_STEP:
+        if not is_local:
             way_out = "only P, map and the like skip over steps, and only without other clauses"
         elif sparse := layouts.with_skips(timeline, bases, steps):
             if sparse in solvers:
@@ -131,7 +141,7 @@ class Unrollings:
             way_out = "ask about an earlier step: this model cannot skip over those between"
         if layout in solvers:
             return solvers[layout]
-        if need is Need.MENTIONED:
+        if is_local and not shows_plan:
             layout = self._roomy(layout)
         layouts.require_room(layout, limits, way_out)
         return solvers.get(layout) or self._kept(layout, layouts.build(self.timeline, layout))
@@ -150,13 +160,3 @@ class Unrollings:
             latest = [one for one in latest if len(one[1].model.variables) <= _MOST_SPARE]
         self._solvers = {**dict(latest), layout: solver}
         return solver
-
-
-def require_one_each(name: str, count: int, given: int) -> None:
-    """That a list of states has one for each step of a range."""
-    if count != given:
-        steps = "1 step" if count == 1 else f"{count:,} steps"
-        raise Error(
-            f"{name} has {steps}, but this list has {given:,}",
-            "a range includes both its ends; write ? for a step that was not seen",
-        )

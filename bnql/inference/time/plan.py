@@ -6,9 +6,8 @@ import numpy as np
 
 from bnql.engine.arrays import Scope
 from bnql.engine.potential import Potential
-from bnql.engine.running.block import block_of
+from bnql.engine.running.block import Block, block_of
 from bnql.engine.running.ranged import Ranged
-from bnql.engine.running.run import Run
 from bnql.inference.limits import Limits
 from bnql.inference.reduction import Reduction
 from bnql.inference.rows.plan import Columns, RowPlan
@@ -16,7 +15,6 @@ from bnql.inference.selection import Selection
 from bnql.inference.time.template import StepModel
 from bnql.model.cases import Cases
 from bnql.model.network import Model
-from bnql.model.nodes.table import Cpt
 
 
 class StepPlan(RowPlan):
@@ -45,7 +43,7 @@ class StepPlan(RowPlan):
         self._leaves = {
             variable
             for variable in columns.partial.intersection(step.tables) - linking - step.linking
-            if isinstance(model.tables[variable], Cpt)
+            if model.rows_of(variable) is not None
             and len(model.families[variable].potentials) == mentioned.count(variable) == 1
         }
         numbers = {index: at for at, index in enumerate(self._variables)}
@@ -56,9 +54,7 @@ class StepPlan(RowPlan):
         self._axis = axis = len(numbers)
         scopes = [self._scope(scope) for scope in reduction.scopes]
         scopes += [*[(variable, axis) for variable in self._weighed], (axis,)]
-        self._given = {
-            len(scopes) + at: [model.sizes[v] for v in scope] for at, scope in enumerate(given)
-        }
+        self._given = [[model.sizes[v] for v in scope] for scope in given]
         scopes += [(*map(numbers.__getitem__, scope), axis) for scope in given]
         self._plan_over(scopes, rows, counted)
         self._model = model
@@ -83,9 +79,7 @@ class StepPlan(RowPlan):
             self._version = self._model.version
         return self
 
-    def _start(self, cases: Cases) -> Run:
-        run = super()._start(cases)
-        for (slot, shape), message in zip(self._given.items(), self._messages):
-            run.replace(slot, block_of(message.reshape([*shape, cases.count])))
-        self._messages = ()
-        return run
+    def _inputs(self, cases: Cases) -> list[Block]:
+        messages, self._messages = zip(self._given, self._messages), ()
+        blocks = [block_of(message.reshape([*shape, cases.count])) for shape, message in messages]
+        return super()._inputs(cases) + blocks

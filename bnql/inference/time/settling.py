@@ -12,8 +12,9 @@ from bnql.engine.deadline import OutOfTime
 from bnql.engine.plan import ENTRY_BYTES
 from bnql.engine.running.ranged import Ranged
 from bnql.errors import TooExpensive
+from bnql.inference.contraction import WORKING_COPIES
 from bnql.inference.limits import Limits
-from bnql.inference.time.contraction import WORKING_COPIES, Axes, Contraction, Tables
+from bnql.inference.time.axes import Axes, OverAxes, Tables
 
 MOST_STEPS = 8192
 _PROBES = 3
@@ -59,7 +60,7 @@ def _settled(step: Transition, limits: Limits) -> Steady | None:
         return None
     table = Ranged(np.full(step.shape, cases / math.prod(step.shape))).tightened()
     tables = [*step.tables, ([*step.standing, *step.before], table)]
-    forward = Contraction(tables, [*step.standing, *step.after], limits)
+    forward = OverAxes(tables, [*step.standing, *step.after], limits)
     table = table.reshape((cases, -1))
     for rounds in range(1, _ROUNDS + 1):
         earlier = table
@@ -79,9 +80,9 @@ def _steps_to_forget(step: Transition, cases: int, limits: Limits) -> int | None
     """Carry random functions of the state backwards, until they no longer depend on it."""
     probes = Ranged(1 + np.random.default_rng(0).random((_PROBES, *step.shape))).tightened()
     tables = [*step.tables, (["probe", *step.standing, *step.after], probes)]
-    backward = Contraction(tables, ["probe", *step.standing, *step.before], limits)
+    backward = OverAxes(tables, ["probe", *step.standing, *step.before], limits)
     budget = (limits.chosen_cost or _OPERATIONS) / _ROUNDS
-    most = int(min(MOST_STEPS, budget / max(backward.plan.operations, 1)))
+    most = int(min(MOST_STEPS, budget / max(backward.contraction.operations, 1)))
     earlier = math.inf
     for done in range(1, most + 1):
         probes = backward.result(probes).tightened()

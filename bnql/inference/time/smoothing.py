@@ -7,7 +7,7 @@ import numpy as np
 from bnql.engine.arrays import Array
 from bnql.engine.plan import ENTRY_BYTES
 from bnql.inference.limits import Allowance, Limits
-from bnql.inference.time.chain import Chain, Passed
+from bnql.inference.time.chain import Passed, StepChain
 from bnql.inference.time.messages import Messages
 from bnql.inference.time.segments import Segment, Sequences
 from bnql.inference.time.template import Template
@@ -23,7 +23,7 @@ class Smoother:
         known = sequences.known(template)
         sequences.add_earlier(template, known, None)
         self.sequences = sequences
-        self.chain = chain = Chain(template, known, limits, allowance)
+        self.chain = chain = StepChain(template, known, limits, allowance)
         self._starts = range(0, sequences.length, chain.rows)
         chain.require_room(len(self._starts) + 4 * chain.rows)
         size = ENTRY_BYTES * chain.width * sequences.length

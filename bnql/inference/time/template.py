@@ -8,6 +8,7 @@ step is pinned: copied to a variable that is carried along like one without time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
+from typing import Self
 
 import numpy as np
 
@@ -19,11 +20,11 @@ from bnql.inference.evidence import Evidence
 from bnql.model.cases import BLANK, SEQUENCE, STEP, Cases
 from bnql.model.entries import Entries
 from bnql.model.events import Finding, Intervention, Is, variables_of
-from bnql.model.graph import ancestors
+from bnql.model.graph import ancestors, components
+from bnql.model.listing import node_variables
 from bnql.model.network import Model
 from bnql.model.nodes.node import Node
 from bnql.model.nodes.table import Cpt
-from bnql.model.time.node_names import base_name, node_variables
 from bnql.model.time.steps import Timed, When
 from bnql.model.time.timeline import Timeline
 from bnql.model.variable import Variable
@@ -36,7 +37,7 @@ def column_model(model: Model) -> Model:
     """A variable for each column that rows may have, and no tables."""
     columns = Model()
     for one in node_variables(model):
-        columns.add(Variable(len(columns.variables), base_name(one), one.states, one.scale))
+        columns.add(Variable(len(columns.variables), one.base, one.states, one.scale))
     return columns
 
 
@@ -86,7 +87,7 @@ class Template:
         self._observations = observations
         self.inner = {parent for index in needed for parent in parents[index]}
         tables = [table for table in tables if self.column(table.child) in needed]
-        _require_plain(model, tables)
+        self._tables = tables
 
         # The step at which the table of a variable without time is used.
         self._homes = dict.fromkeys(self.static & needed, 0)
@@ -112,6 +113,7 @@ class Template:
             for v, most in sorted(self.lags.items())
             for lag in range(1, most + 1)
         }
+        self._places = {index: place for place, index in self.earlier.items()}
         self._pins = {(v, step): self._add(v, When(step=step)) for v, step in self._pins}
         self.carried = [*sorted(self._carried), *self._pins.values()]
 
@@ -123,16 +125,25 @@ class Template:
         self._special = set(self.special.tolist())
         self._steps: dict[tuple[int | None, frozenset[int]], StepModel] = {}
 
+    def for_rows(self) -> Self:
+        """Refuse a model of which rows cannot be the steps."""
+        if self.source.factors:
+            raise Error("rows cannot be the steps of a model that has factors", "use cpt tables")
+        for table in self._tables:
+            if table.impossible is not None:
+                raise Error(
+                    f"the table of {table.child} has a row marked impossible, which sequences of "
+                    "rows cannot be checked against",
+                    "give that row its probabilities",
+                )
+        return self
+
     def column(self, variable: Variable) -> int:
-        return self.model.by_name[base_name(variable)].index
+        return self.model.by_name[variable.base].index
 
     def parts(self) -> list["Template"]:
         """Those that nothing links, so that their states need not be multiplied together."""
-        groups: dict[int, set[int]] = {}
-        for link in self._links:
-            merged = link.union(*[groups.get(index, ()) for index in link])
-            groups.update(dict.fromkeys(merged, merged))
-        parts = [group for index, group in groups.items() if index == min(group)]
+        parts = components(self._links)
         if len(parts) == 1:
             return [self]
         return [
@@ -211,6 +222,25 @@ class Template:
             self._steps[key] = self._make_step(number, replaced)
         return self._steps[key]
 
+    def general_step(self) -> StepModel:
+        """Return a step that is far from all numbered ones. Tables may be missing from it."""
+        step = StepModel(self.model.copy(), frozenset([*self.lags, *self.carried]))
+        for column in self.needed:
+            if column not in self.static and (table := self.timeline.general(self._names[column])):
+                placed = self._placed((*table.parents, table.child), None)
+                step.sources[column] = table.child.index, placed
+        step.take_numbers(self.source)
+        step.tables = list(step.sources)
+        return step
+
+    def place(self, index: int) -> tuple[int, int]:
+        """Return the column of a step's variable, and how far back it lies."""
+        return self._places.get(index, (index, 0))
+
+    def is_moving(self, index: int) -> bool:
+        """Return whether a step's variable is another one at each step."""
+        return index in self._places or (index < len(self._names) and index not in self.static)
+
     def _make_step(self, number: int, replaced: frozenset[int]) -> StepModel:
         check_deadline()
         step = StepModel(self.model.copy(), frozenset([*self.lags, *self.carried]))
@@ -278,15 +308,3 @@ def _lag(variable: Timed, step: int | None) -> int | None:
 
 def _last_step(variables: Iterable[Variable]) -> int:
     return max([0, *(one.step or 0 for one in variables if isinstance(one, Timed))])
-
-
-def _require_plain(model: Model, tables: Iterable[Node]) -> None:
-    if model.factors:
-        raise Error("rows cannot be the steps of a model that has factors", "use cpt tables")
-    for table in tables:
-        if table.impossible is not None:
-            raise Error(
-                f"the table of {table.child} has a row marked impossible, which sequences of rows "
-                "cannot be checked against",
-                "give that row its probabilities",
-            )

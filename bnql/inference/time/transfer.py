@@ -8,47 +8,34 @@ import numpy as np
 from bnql.engine.plan import ENTRY_BYTES
 from bnql.engine.running.ranged import Ranged
 from bnql.errors import TooExpensive
+from bnql.inference.contraction import WORKING_COPIES
 from bnql.inference.limits import Limits
-from bnql.inference.time.contraction import WORKING_COPIES, Axes, Contraction
+from bnql.inference.time.axes import Axes, OverAxes
 from bnql.inference.time.settling import Steady, Transition, steady_state
-from bnql.model.nodes.node import Node
+from bnql.inference.time.template import Template
+from bnql.model.graph import ancestors, components
+from bnql.model.listing import node_variables
+from bnql.model.network import Model
 from bnql.model.nodes.skip import Skip
 from bnql.model.time.steps import Timed
 from bnql.model.time.timeline import Timeline
 from bnql.model.time.unrolling import Unrolled
-from bnql.model.variable import Variable, combinations
+from bnql.model.variable import combinations
 
 # Exponents are 32 bits wide, and the rest of a question must have room in them too.
 _MOST_BITS = 2**24
 
 
-def _moves(variable: Variable) -> bool:
-    return isinstance(variable, Timed) and variable.lag is not None
-
-
 def transfers(timeline: Timeline, bases: Sequence[str], limits: Limits) -> list["Transfer"]:
-    """One for each group of these variables that evolves apart from the others."""
-    parents = {
-        base: [one for one in table.parents if isinstance(one, Timed) and _moves(one)]
-        for base in bases
-        if (table := timeline.general(base))
-    }
-    depths: dict[str, int] = {}
-    for parent in (one for listed in parents.values() for one in listed if one.lag):
-        depths[parent.base] = max(depths.get(parent.base, 0), parent.lag or 0)
-    groups: list[set[str]] = []
-    for base in depths:
-        group, queue = {base}, [base]
-        for member in queue:
-            above = {one.base for one in parents.get(member, ())} - group
-            group |= above
-            queue += above
-        joined = group.union(*[one for one in groups if one & group])
-        groups = [*(one for one in groups if not one & group), joined]
-    return [
-        Transfer(timeline, [base for base in bases if base in group], depths, limits)
-        for group in groups
-    ]
+    """Return one for each group of these variables that evolves apart from the others."""
+    nodes = node_variables(timeline.model)
+    template = Template(timeline.model, [at for at, one in enumerate(nodes) if one.base in bases])
+    step = template.general_step().model
+    places = [[template.place(v) for v in one if template.is_moving(v)] for one in step.parents]
+    depths = dict(sorted(place for one in places for place in one if place[1]))
+    above = [[column for column, _ in one] for one in places]
+    groups = components(ancestors([column], above) for column in depths)
+    return [Transfer(template, step, sorted(group), depths, limits) for group in groups]
 
 
 class Transfer:
@@ -58,16 +45,22 @@ class Transfer:
     """
 
     def __init__(
-        self, timeline: Timeline, bases: list[str], depths: dict[str, int], limits: Limits
+        self,
+        template: Template,
+        step: Model,
+        columns: list[int],
+        depths: dict[int, int],
+        limits: Limits,
     ) -> None:
-        self._timeline, self._limits = timeline, limits
-        self.generals = [timeline.series[base] for base in bases]
-        self._tables: list[Node] = list(filter(None, map(timeline.general, bases)))
-        parents = (one for table in self._tables for one in table.parents)
-        self._standing = list(dict.fromkeys(one for one in parents if not _moves(one)))
-        # Each part of the state, as a variable and how many steps it lies back; the oldest first.
-        parts = [(one, back) for one in self.generals for back in range(depths.get(one.base, 0))]
-        self._parts = sorted(parts, key=lambda part: -part[1])
+        self._template, self._model, self._limits = template, step, limits
+        self._generals = {at: template.timeline.series[step.variables[at].name] for at in columns}
+        self.generals = list(self._generals.values())
+        parents = dict.fromkeys(parent for at in columns for parent in step.parents[at])
+        self._standing = [step.variables[at] for at in parents if not template.is_moving(at)]
+        # Each part of the state, as a column and how many steps it lies back; the oldest first.
+        places = [(at, back) for at in columns for back in range(depths.get(at, 0))]
+        self._places = sorted(places, key=lambda place: -place[1])
+        self._parts = parts = [(self._generals[at], back) for at, back in self._places]
         self._cases = combinations(self._standing)
         self._states = combinations(one for one, _ in parts)
         self._squares: list[Ranged] = []
@@ -141,7 +134,7 @@ class Transfer:
         return power
 
     def _then(self, first: Ranged, second: Ranged) -> Ranged:
-        product = Contraction([("cij", first), ("cjk", second)], "cik", self._limits).result()
+        product = OverAxes([("cij", first), ("cjk", second)], "cik", self._limits).result()
         product = product.reshape(np.shape(first.values))
         # Without this, each squaring would double the rounding error in a row's sum.
         product = product.over(product.total((2,))).tightened()
@@ -150,31 +143,25 @@ class Transfer:
 
     def _one_step(self) -> Ranged:
         step = self._step()
-        table = Contraction(step.tables, [*step.standing, *step.before, *step.after], self._limits)
+        table = OverAxes(step.tables, [*step.standing, *step.before, *step.after], self._limits)
         return table.result().reshape((self._cases, self._states, self._states)).tightened()
 
     def _step(self) -> Transition:
-        """An axis is a base and a lag, or the index of a variable that does not move."""
-        template = self._timeline.model
-
-        def axis(index: int) -> Hashable:
-            one = template.variables[index] if index >= 0 else None
-            return (one.base, one.lag) if isinstance(one, Timed) and _moves(one) else index
-
+        earlier = self._template.earlier
         tables: list[tuple[Axes, Ranged]] = [
-            (list(map(axis, potential.scope)), potential.block.ranged())
-            for table in self._tables
-            for potential in template.families[table.child.index].potentials
+            (potential.scope, potential.block.ranged())
+            for column in self._generals
+            for potential in self._model.families[column].potentials
         ]
-        before: list[Hashable] = []
-        after: list[Hashable] = []
-        for general, back in self._parts:
-            before.append((general.base, back + 1))
-            tables.append((before[-1:], Ranged(np.ones(general.size)).tightened()))
-            after.append((general.base, back, "again") if back else (general.base, 0))
+        before: list[Hashable] = [earlier[column, back + 1] for column, back in self._places]
+        after: list[Hashable] = [
+            (column, back) if back else column for column, back in self._places
+        ]
+        for (column, back), old, new in zip(self._places, before, after):
+            size = self._model.sizes[column]
+            tables.append(([old], Ranged(np.ones(size)).tightened()))
             if back:
-                same = Ranged(np.eye(general.size)).tightened()
-                tables.append((((general.base, back), after[-1]), same))
+                tables.append(([earlier[column, back], new], Ranged(np.eye(size)).tightened()))
         shape = tuple([one.size for one in (*self._standing, *(one for one, _ in self._parts))])
         return Transition(tables, [one.index for one in self._standing], before, after, shape)
 

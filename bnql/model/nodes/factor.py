@@ -5,11 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 
+from bnql.engine.arrays import Array
 from bnql.engine.potential import Potential
 from bnql.errors import Error
 from bnql.model.declaring import labelled, spelled_rows
+from bnql.model.derived import Revise, parameters_in
 from bnql.model.entries import Entries, entries_of, require_weights
-from bnql.model.formula import Revise, parameters_in
+from bnql.model.nodes.node import AtPoints
 from bnql.model.variable import (
     Replacements,
     Variable,
@@ -46,6 +48,10 @@ class Factor:
     def potential(self, exact: bool) -> Potential:
         weights = self.written.exact() if exact else self.written.floats + 0.0
         return Potential(scope_of(self.variables), weights.reshape(shape_of(self.variables)))
+
+    def at_points(self, computed: AtPoints) -> tuple[Array, Array]:
+        weights = computed(self.written)
+        return weights.reshape(-1, weights.shape[-1]), np.zeros(weights.shape[-1], bool)
 
     def declaration(self) -> Iterator[str]:
         yield f"factor {', '.join(map(str, self.variables))} "

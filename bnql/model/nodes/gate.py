@@ -10,11 +10,11 @@ from bnql.engine.arrays import Array, extremes
 from bnql.engine.potential import Potential
 from bnql.errors import Error
 from bnql.model.declaring import in_braces
+from bnql.model.derived import Revise, parameters_in, remainder, revised, spell_entry
 from bnql.model.entries import Entries, normalise, normalise_exactly
 from bnql.model.events import Is
-from bnql.model.formula import Revise, parameters_in, remainder, revised, spell_entry
 from bnql.model.logic import LINK_ENTRIES
-from bnql.model.nodes.node import Node
+from bnql.model.nodes.node import Node, RowLabel
 from bnql.model.potential import first_helper, numbers
 from bnql.model.rows import require_table_size, row_error
 from bnql.model.subnormal import conditional_potentials
@@ -50,8 +50,6 @@ class Proposer(NamedTuple):
 
 class NoisyMax(Node):
     """Each active cause proposes a state, independently, and the most severe wins."""
-
-    is_compact = True
 
     def __init__(
         self, child: Variable, severity: Sequence[int], causes: Sequence[Cause], is_or: bool = False
@@ -137,6 +135,41 @@ class NoisyMax(Node):
                 chain.append(Potential(scope, values))
             carried = [helper]
         return chain
+
+    def own_rows(self, exact: bool) -> Array:
+        return numbers(self.proposals, exact)
+
+    def written_rows(self) -> Array:
+        return self.written
+
+    def row_labels(self) -> Iterator[RowLabel]:
+        named = [(at, self.child.states[state]) for at, state in enumerate(self.severity)]
+        states = dict(named[self.is_or :])  # a noisy-OR declares its strength alone
+        for row, (one, _) in enumerate(self.causes):
+            yield RowLabel(
+                row, {one.variable.name: one.variable.states[one.state]} if one else {}, states
+            )
+
+    def slopes(self, by_potential: Sequence[Array]) -> Array:
+        """A link is linear in each proposal, so a unit in its place is its slope."""
+        exact = by_potential[0].dtype == object
+        links = self.links(exact)
+        places = {
+            source.parent: (number, at)
+            for number, link in enumerate(links)
+            for at, source in enumerate(link)
+        }
+        slopes = numbers(self.proposals * 0, exact)
+        for (row, level), _ in np.ndenumerate(slopes):
+            trigger = self.causes[row].trigger
+            number, at = places[trigger.variable if trigger else None]
+            link = list(links[number])
+            unit = link[at].proposals * 0
+            unit[trigger.state if trigger else 0, level] += 1
+            link[at] = Proposer(link[at].parent, unit)
+            slope = self.combine(link, number == 0, number == len(links) - 1)
+            slopes[row, level] = slope.ravel() @ by_potential[number].ravel()
+        return slopes
 
     def declaration(self) -> Iterator[str]:
         child = self.child

@@ -14,7 +14,7 @@ class Rule(Node):
     """The child takes `state` exactly when the event holds."""
 
     kind = "iff"
-    is_compact = is_certain = True
+    is_certain, is_varied = True, False
 
     def __init__(self, child: Variable, state: int, event: Event) -> None:
         require_two_states(child, "iff")

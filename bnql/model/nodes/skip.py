@@ -16,7 +16,6 @@ class Skip(Node):
     """Only in an unrolled model, and only for questions in floats."""
 
     kind = "skip"
-    is_compact = True
 
     def __init__(self, child: Variable, parents: Sequence[Variable], table: Ranged) -> None:
         super().__init__(child, parents)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,40 +10,25 @@ from bnql.engine.arrays import Array
 from bnql.engine.potential import Potential
 from bnql.errors import Error
 from bnql.model.declaring import labelled, spelled_rows
-from bnql.model.entries import Entries, normalise, normalise_exactly
-from bnql.model.formula import Revise, parameters_in
-from bnql.model.nodes.node import Node
+from bnql.model.derived import Revise, parameters_in
+from bnql.model.entries import ROW_TOLERANCE, Entries, normalise, normalise_exactly
+from bnql.model.nodes.node import AtPoints, Node
 from bnql.model.potential import first_helper
 from bnql.model.subnormal import conditional_potentials
 from bnql.model.variable import (
     Replacements,
     Variable,
     replaced,
-    spell_combination,
 )
 from bnql.spelling import spell_number
-
-
-class Fingerprint(NamedTuple):
-    """Checksums of some rows of data: of them all, and of each variable's tally of states."""
-
-    rows: int
-    tallies: dict[tuple[str, tuple[str, ...]], int]
-
-
-class LastFit(NamedTuple):
-    """What a table was before its latest fit, so that the same rows are not counted twice."""
-
-    fingerprint: Fingerprint
-    rows: Array  # NaN where it had no numbers
-    cases: Array
 
 
 class Cpt(Node):
     """A row of probabilities for each combination of parents, the last parent changing fastest."""
 
     kind = "table"
-    last_fit: LastFit | None = None
+    is_compact = False
+    rows: Array
 
     def __init__(
         self,
@@ -56,11 +40,11 @@ class Cpt(Node):
         cases: Array | None = None,
     ) -> None:
         super().__init__(child, parents)
-        # How many cases each row rests on; NaN for a row that does not say.
         self.cases = None if cases is None or np.isnan(cases).all() else cases
-        self.allowed = allowed  # if estimated: the cells that were not declared to be zero
+        self.allowed = allowed
         self.written = written
         if written.fractions is not None:
+            self.has_fractions = True
             self.parameters = parameters_in(written.fractions)
         self.impossible = impossible if impossible is not None and impossible.any() else None
         self.rows, self.warning = normalise(self._filled(written.floats, 1.0), self.describe_row)
@@ -77,21 +61,18 @@ class Cpt(Node):
     def exact_rows(self) -> Array:
         return normalise_exactly(self._filled(self.written.exact(), Fraction(1)))
 
-    def row_cases(self) -> Array:
-        return np.full(len(self.rows), np.nan) if self.cases is None else self.cases
+    def own_rows(self, exact: bool) -> Array:
+        return self.exact_rows() if exact else self.rows
 
-    def describe_row(self, row: int) -> str:
-        if not self.parents:
-            return f"the row of {self.child}"
-        return f"the row of {self.child} for {spell_combination(self.parents, row)}"
+    def written_rows(self) -> Array:
+        return self.written.exact()
 
-    def reached(self, row: int, is_forced: bool) -> tuple[str, str]:
-        """The error and its hint, where an impossible row can occur."""
-        return (
-            f"{self.describe_row(row)} is marked impossible, but it can occur"
-            + " under this intervention" * is_forced,
-            "give that row its probabilities",
-        )
+    def at_points(self, computed: AtPoints) -> tuple[Array, Array] | None:
+        if self.is_subnormal:
+            return None
+        table = computed(self.written)
+        sums = table.sum(axis=1, keepdims=True)
+        return table / sums, (np.abs(sums - 1) > ROW_TOLERANCE).any(axis=(0, 1))
 
     def potentials(self, exact: bool) -> list[Potential]:
         rows = self.exact_rows() if exact or self.is_subnormal else self.rows
@@ -101,7 +82,7 @@ class Cpt(Node):
         return [Potential(scope, values)]
 
     def declaration(self) -> Iterator[str]:
-        yield from super().declaration()
+        yield self.head()
         marked = None if self._hides_the_mark() else self.impossible
         rows = (
             "impossible" if marked is not None and marked[at] else f"[{', '.join(row)}]"

@@ -9,9 +9,9 @@ import numpy as np
 from bnql.engine.arrays import Array
 from bnql.errors import Error
 from bnql.model.declaring import labelled
+from bnql.model.derived import Revise, parameters_in, spell_entry
 from bnql.model.description import Description
 from bnql.model.entries import Entries
-from bnql.model.formula import Revise, parameters_in, spell_entry
 from bnql.model.rows import row_error
 from bnql.model.variable import (
     Replacements,

@@ -66,6 +66,13 @@ def split_name(name: str) -> tuple[str, str | None]:
     return (base, rest[:-1]) if base and bracket and rest.endswith("]") else (name, None)
 
 
+def step_names(name: str, first: int | None = None) -> list[str]:
+    """Return the name of each step that a name spells; or in their place, that of step `first`."""
+    base, inside = split_name(name)
+    steps = read_when(inside).steps if inside and _WHEN.fullmatch(inside) else range(0)
+    return [f"{base}[{step}]" for step in (steps if first is None else [first])]
+
+
 def apparent_base(name: str) -> str | None:
     """Rain, for a name that reads as a step of it, whether or not Rain has time."""
     base, inside = split_name(name)
@@ -79,6 +86,8 @@ class Timed(Variable):
     """
 
     __slots__ = ("base", "lag", "step")
+    has_time = True
+    base: str
 
     def __init__(self, index: int, base: str, when: When, like: Variable) -> None:
         self.index, self.name, self.base = index, f"{base}{when}", base

@@ -18,37 +18,8 @@ from bnql.errors import Error
 from bnql.model.network import Model
 from bnql.model.nodes.node import Node
 from bnql.model.scale import Scale
-from bnql.model.time.node_names import holds_table
 from bnql.model.time.steps import NOW, Timed, When, read_when, split_name
 from bnql.model.variable import Variable
-
-
-def has_time(model: Model) -> bool:
-    return model.timed > 0
-
-
-def declared(model: Model) -> list[Variable]:
-    """The variables that `show` and `save` list: Rain[t], after the steps with their own tables."""
-    if not model.timed:
-        return model.variables
-    numbered: dict[str, list[Timed]] = {}
-    for one in model.variables:
-        if isinstance(one, Timed) and one.step is not None and model.tables[one.index]:
-            numbered.setdefault(one.base, []).append(one)
-    listed: list[Variable] = []
-    for one in model.variables:
-        if not isinstance(one, Timed):
-            listed.append(one)
-        elif one.lag == 0:
-            listed += [*sorted(numbered.get(one.base, ()), key=lambda own: own.step or 0), one]
-    return listed
-
-
-def in_use(model: Model) -> list[Variable]:
-    """Without the lags and numbered steps that only a table since removed or replaced had named."""
-    named = model.in_factors.union(*model.parents)
-    named.update(one.index for utility in model.utilities.values() for one in utility.parents)
-    return [one for one in model.variables if holds_table(model, one) or one.index in named]
 
 
 class Timeline:

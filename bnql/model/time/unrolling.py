@@ -99,3 +99,22 @@ def unroll(timeline: Timeline, horizon: int) -> Unrolled:
     model.add_steps(range(max(horizon, timeline.reach) + 1))
     model.finish()
     return model
+
+
+def first_steps(model: Model, most: int) -> Model | None:
+    """Unroll past the first step from which all are alike, unless that is beyond `most`."""
+    if not model.timed:
+        return model
+    timeline = Timeline(model)
+    is_near = max(timeline.settled, timeline.reach) <= most
+    return unroll(timeline, timeline.settled + 1) if is_near else None
+
+
+def in_template(model: Model, index: int) -> int:
+    """Return the variable of the template that holds the table of this one."""
+    if not isinstance(model, Unrolled):
+        return index
+    one, timeline = model.variables[index], model.timeline
+    if one.step is None:
+        return timeline.model.by_name[one.name].index
+    return timeline.require_node(one.base, one.step).child.index

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from bnql.answers.induction import Cost, Expectation, Turn
+from bnql.answers.induction import Cost, ExpectationShown, Turn
 from bnql.answers.policy import net
 from bnql.engine.arrays import EVERY, Array, Scope, with_axes
 from bnql.engine.deadline import check_deadline
@@ -60,7 +60,7 @@ def _amounts(parts: Array) -> Array:
 
 def _expectation(
     induction: Induction, solver: Solver, one: Sum, solution: Solution | None
-) -> Expectation:
+) -> ExpectationShown:
     evidence, variables = induction.evidence, induction.evidence.model.variables
     titles = [term.title for term in one.terms]
     title = " + ".join(titles if len(titles) < 4 else [titles[0], "...", titles[-1]])
@@ -69,7 +69,7 @@ def _expectation(
         reader = BucketReader(Job(one.prepared, evidence, []), None)
         is_product = len(reader.remains.functions) > 1 or not reader.buckets
         buckets = reader.buckets + [reader.remains] * is_product
-    planned = Expectation(title, tuple([variables[at] for at in one.axes[1:]]), buckets)
+    planned = ExpectationShown(title, tuple([variables[at] for at in one.axes[1:]]), buckets)
     if solution is None:
         return planned
     parts = induction.expectation(solver, one, solution.terms)

@@ -13,7 +13,7 @@ from bnql.inference.evidence import Evidence
 from bnql.inference.goal import Options
 from bnql.inference.prepared import Job
 from bnql.inference.solver import Solver
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model.entries import Entries
 from bnql.model.events import Intervention
 from bnql.model.nodes.table import Cpt
@@ -25,6 +25,7 @@ from bnql.questions.question import Question, Wording
 
 class _Rules(Cpt):
     kind = "policy"
+    is_varied = False
 
     def describe_row(self, row: int) -> str:
         return f"the policy of {self.child} for {spell_combination(self.parents, row)}"
@@ -39,18 +40,18 @@ class _Rules(Cpt):
 class BestPolicy:
     """The policy for a question with this evidence: its own findings play no part in it."""
 
-    def __init__(self, workspace: Workspace, evidence: Evidence, options: Options) -> None:
-        model = workspace.model
+    def __init__(self, view: View, evidence: Evidence, options: Options) -> None:
+        model = view.model
         if not model.decision_indices:
             raise Error("`optimal` follows a policy, and the model has no decision", "leave it out")
-        observed = set(map(str, workspace.observations))
+        observed = set(map(str, view.observations))
         findings = [
             one
             for one in evidence.findings()
             if str(one) in observed
             or (isinstance(one, Intervention) and one.variable.index in model.decision_indices)
         ]
-        self._workspace, self._options = workspace, Options(exact=options.exact)
+        self._view, self._options = view, Options(exact=options.exact)
         self._evidence = Evidence(model, findings)
         # Such an intervention can bring about a situation for which there is no rule.
         self._is_disturbed = evidence.forced != self._evidence.forced
@@ -63,26 +64,25 @@ class BestPolicy:
         )
         return {"": induction}
 
-    def followed(self, solver: Solver, inductions: dict[str, Induction]) -> Workspace:
-        """A twin of the workspace, in which each open decision has its policy for a table."""
-        twin = self._workspace.scratch()
+    def followed(self, solver: Solver, inductions: dict[str, Induction]) -> View:
+        """Return a view in which each open decision has its policy for a table."""
+        model = self._view.model.copy()
         for induction in inductions.values():
             for rules in induction.rules(induction.allowed(solver), False):
-                twin.model.adopt(self._table(rules))
-        twin.solver = Solver(twin.model, solver.limits, solver.watch)
-        return twin
+                model.adopt(self._table(rules))
+        return self._view.with_model(model, solver)
 
-    def outlined(self, inductions: dict[str, Induction]) -> Workspace:
+    def outlined(self, inductions: dict[str, Induction]) -> View:
         """The same with tables of the right shapes, to be planned on but not run."""
-        twin = self._workspace.scratch()
+        model = self._view.model.copy()
         for induction in inductions.values():
             induction.schedule.require_room()
             for stage in induction.schedule.stages:
                 if decision := stage.decision:
                     rows = np.zeros(stage.shape[1:]).reshape(-1, decision.size)
                     rows[:, 0] = 1
-                    twin.model.adopt(_Rules(decision, stage.given, Entries(rows)))
-        return twin
+                    model.adopt(_Rules(decision, stage.given, Entries(rows)))
+        return self._view.with_model(model)
 
     def _table(self, rules: DecisionRules) -> Cpt:
         chosen = np.arange(rules.variable.size) == rules.best.argmax(axis=1, keepdims=True)
@@ -93,20 +93,16 @@ class BestPolicy:
 class Optimal(Inductive[Answer]):
     """One call with the clause `optimal`. In arithmetic, each call is wrapped by itself."""
 
-    def __init__(
-        self, workspace: Workspace, build: Callable[[Workspace], Question[Answer]]
-    ) -> None:
-        """`build` makes the plain question in the workspace that it is given.
+    def __init__(self, view: View, build: Callable[[View], Question[Answer]]) -> None:
+        """`build` makes the plain question in the view that it is given.
 
-        It is called at once on `workspace`, and later on a twin whose decisions have tables.
+        It is called at once on `view`, and later on a view whose decisions have tables.
         """
         self.build = build
-        self._plain = plain = build(workspace)
-        if isinstance(plain, Inductive):
-            raise Error("this question makes the open decisions optimally", "leave out `optimal`")
+        self._plain = plain = build(view)
         self.evidence, self.options = plain.evidence, plain.options
         self.gives_number, self.is_ratio = plain.gives_number, plain.is_ratio
-        self.policy = BestPolicy(workspace, plain.evidence, plain.options)
+        self.policy = BestPolicy(view, plain.evidence, plain.options)
 
     def wording(self) -> Wording | str:
         return f"{self._plain.wording()} optimal"
@@ -115,19 +111,21 @@ class Optimal(Inductive[Answer]):
         return self.policy.plan(solver)
 
     def conclude(self, solver: Solver, jobs: list[Job]) -> Answer:
-        twin = self.policy.followed(solver, self.inductions)
-        answer = self.build(twin).answer(twin.solver)
+        followed = self.policy.followed(solver, self.inductions)
+        answer = self.build(followed).answer(followed.solver)
         answer.asked = self.wording()
         return answer
 
     def _shown_after(self, solver: Solver, is_traced: bool) -> tuple[Answer | None, Answer | None]:
         jobs = self.jobs(solver)
         if not is_traced:
-            twin = self.policy.outlined(self.inductions)
-            question = self.build(twin)
-            return None, question.shown(twin.solver, False) or explain(question, twin.solver)
+            followed = self.policy.outlined(self.inductions)
+            question = self.build(followed)
+            return None, question.shown(followed.solver, False) or explain(
+                question, followed.solver
+            )
         solver.check_together(jobs)
-        twin = self.policy.followed(solver, self.inductions)
-        question = self.build(twin)
-        then = question.shown(twin.solver, True) or trace(question, twin.solver)
+        followed = self.policy.followed(solver, self.inductions)
+        question = self.build(followed)
+        then = question.shown(followed.solver, True) or trace(question, followed.solver)
         return getattr(then, "answer", None), then

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
-from bnql.answers.bounded import BoundedNumber, Interval
+from bnql.answers.bounds import Interval
 from bnql.answers.number import Number
 from bnql.errors import Error
 from bnql.inference.prepared import Job
 from bnql.inference.solver import Solver
-from bnql.model.formula import logarithm
-from bnql.questions.arithmetic import Calculation, Logarithm, Operations, Term
-from bnql.questions.modifiers.approximate.intervals import combined, through
+from bnql.model.formula import evaluate
+from bnql.questions.arithmetic import Calculation
+from bnql.questions.modifiers.approximate.intervals import INTERVALS
 from bnql.questions.modifiers.approximate.question import Approximate
+from bnql.questions.question import Question
 
 
 class BoundedCalculation(Calculation):
@@ -20,44 +22,29 @@ class BoundedCalculation(Calculation):
 
     def conclude(self, solver: Solver, jobs: list[Job]) -> Number:
         value = super().conclude(solver, jobs).fraction
-        answer = BoundedNumber.of("", value, self.interval(solver) or Interval(value, value))
-        remarks = [remark for part in self._estimates() for remark in part.remarks]
+        answer = Number("", value).within(self.interval(solver) or Interval(value, value))
+        remarks = [remark for part in self.answers.values() for remark in part.remarks]
         answer.remarks = [one for one in dict.fromkeys(remarks) if self._is_true_of_all(one)]
         return answer
 
-    def formula(self, solver: Solver) -> Fraction:
+    def answered(self, solver: Solver) -> Fraction:
         raise Error("a parameter cannot hold bounds", "leave out `approximate`")
 
-    def _estimates(self) -> list[BoundedNumber]:
-        return [one for one in self.answers.values() if isinstance(one, BoundedNumber)]
-
     def _is_true_of_all(self, remark: str) -> bool:
-        return remark != Approximate.IS_EXACT or all(one.is_tight for one in self._estimates())
+        return remark != Approximate.IS_EXACT or all(
+            one.interval.is_tight for one in self.answers.values()
+        )
 
     def interval(self, solver: Solver) -> Interval | None:
         """Once the parts are answered. None if all of them were exact."""
-        if all(one.is_tight for one in self._estimates()):
+        if all(one.interval.is_tight for one in self.answers.values()):
             return None
-        return self._interval(self.term, solver)
+        return evaluate(self.formula, INTERVALS, partial(self._interval, solver))
 
-    def _interval(self, term: Term, solver: Solver) -> Interval:
-        if isinstance(term, Logarithm):
-            return through(partial(logarithm, term.function), self._interval(term.term, solver))
-        if isinstance(term, Operations):
-            interval = self._interval(term.first, solver)
-            for symbol, operand, _ in term.rest:
-                interval = combined(symbol, interval, self._interval(operand, solver))
-            return interval
-        if isinstance(term, Fraction | str):
-            return Interval(*[self._value(term, solver).value] * 2)
-        answer = self.answers[term]
-        assert isinstance(answer, BoundedNumber)
-        return answer.interval
-
-
-def divide_budget(parts: Sequence[Approximate]) -> None:
-    for part in parts:
-        part.share = 1 / len(parts)
+    def _interval(self, solver: Solver, leaf: Any) -> Interval:
+        if not isinstance(leaf, Question):
+            return Interval(*[self.leaf(solver, leaf).value] * 2)
+        return self.answers[leaf].interval
 
 
 def gap(
@@ -68,4 +55,4 @@ def gap(
     if not any(found):
         return None
     left, right = (one or Interval(value, value) for one, value in zip(found, values))
-    return combined("-", left, right)
+    return INTERVALS.combined("-", left, right)

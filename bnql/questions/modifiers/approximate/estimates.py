@@ -7,14 +7,11 @@ from itertools import product
 
 import numpy as np
 
-from bnql.answers.bounded import (
-    Bounded,
-    BoundedAssignment,
-    BoundedMarginals,
-    BoundedNumber,
-    BoundedTable,
-    Interval,
-)
+from bnql.answers.answer import Answer
+from bnql.answers.assignment import Assignment
+from bnql.answers.bounds import Interval
+from bnql.answers.marginals import Marginals
+from bnql.answers.number import Number
 from bnql.answers.table import Table
 from bnql.engine.arrays import Array
 from bnql.engine.running.ranged import Ranged
@@ -43,19 +40,17 @@ def _fraction(log: float) -> Fraction:
     return Ranged.of_logs(np.array(log)).fraction()
 
 
-def _number(asked: object, estimate: float, lower: float, upper: float) -> BoundedNumber:
+def _number(asked: object, estimate: float, lower: float, upper: float) -> Number:
     value = _fraction(min(max(estimate, lower), upper))
-    return BoundedNumber.of(asked, value, Interval(_fraction(lower), _fraction(upper)))
+    return Number(asked, value).within(Interval(_fraction(lower), _fraction(upper)))
 
 
-def _table(
-    asked: object, axes: Sequence[Variable], logs: Array, given_count: int = 0
-) -> BoundedTable:
+def _table(asked: object, axes: Sequence[Variable], logs: Array, given_count: int = 0) -> Table:
     """`logs` holds the estimates, the lower bounds and the upper ones."""
     values, lower, upper = np.exp(logs).reshape(3, *[axis.size for axis in axes])
     lower = np.where(lower == 1, 1, np.nextafter(lower, 0))
     upper = np.where(logs[2].reshape(upper.shape) == -math.inf, 0, np.nextafter(upper, 1))
-    return BoundedTable.of(Table(asked, axes, values, given_count), lower, upper)
+    return Table(asked, axes, values, given_count).within(lower, upper)
 
 
 class Estimate:
@@ -66,7 +61,7 @@ class Estimate:
     def look_nearby(self, budget: Budget, share: float) -> None:
         """Work that needs no bounded sum, and is done first."""
 
-    def answer(self) -> Bounded:
+    def answer(self) -> Answer:
         raise NotImplementedError
 
 
@@ -76,7 +71,7 @@ class OfPartition(Estimate):
         self._whole = BoundedSum(solver, question.evidence, question.options)
         self.bounded_sums = [("the sum of the weights", self._whole, 1.0)]
 
-    def answer(self) -> Bounded:
+    def answer(self) -> Answer:
         bounds = self._whole.bounds
         return _number(self._asked, self._whole.estimate, bounds.lower, bounds.upper)
 
@@ -122,13 +117,13 @@ class OfMarginals(_OfPosteriors):
     def __init__(self, question: EachPosterior, solver: Solver) -> None:
         super().__init__(question, question.variables, solver)
 
-    def answer(self) -> Bounded:
+    def answer(self) -> Answer:
         tables: dict[str, Table] = {}
         for variable in self._variables:
             shares, guesses = self.shares(variable)
             logs = np.array([shares.estimate(guesses), *shares])
             tables[variable.name] = _table(self._asked, [variable], logs)
-        return BoundedMarginals(self._asked, tables)
+        return Marginals(self._asked, tables, approximate=True)
 
 
 class OfDistribution(Estimate):
@@ -200,7 +195,7 @@ class OfDistribution(Estimate):
             raise impossible(self._solver, self._question.evidence)
         return found
 
-    def answer(self) -> Bounded:
+    def answer(self) -> Answer:
         question = self._question
         width = combinations(question.axes[question.given_count :])
         rows = [
@@ -220,7 +215,7 @@ class OfChance(OfDistribution):
             table = Distribution(question.variables, question.evidence, question.options)
         super().__init__(table, solver)
 
-    def answer(self) -> Bounded:
+    def answer(self) -> Answer:
         [row] = self.shares()
         assert row
         holds = np.array([True, False])
@@ -243,7 +238,7 @@ class OfAssignment(Estimate):
             ("the sum of the weights", self._whole, 0.15),
         ]
 
-    def answer(self) -> Bounded:
+    def answer(self) -> Answer:
         question, best, whole = self._question, self._best.bounds, self._whole.bounds
         if min(best.upper, whole.upper) == -math.inf:
             raise impossible(self._solver, question.evidence)
@@ -254,6 +249,6 @@ class OfAssignment(Estimate):
         lower, upper = found - whole.upper, min(most - least_total, 0.0)
         asked = question.wording()
         states = {one.name: one.states[chosen.get(one.index, 0)] for one in question.variables}
-        answer = BoundedAssignment(asked, states, _number(asked, estimate, lower, upper))
+        answer = Assignment(asked, states, _number(asked, estimate, lower, upper))
         answer.log10_weight, answer.log10_weight_upper = weight / math.log(10), most / math.log(10)
         return answer

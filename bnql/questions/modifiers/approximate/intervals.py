@@ -1,16 +1,16 @@
 """Arithmetic that carries bounds."""
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
 
-from bnql.answers.bounded import Interval
+from bnql.answers.bounds import Interval
+from bnql.model.formula import Arithmetic, logarithm
 
 _OPEN = Interval(None, None)
 _ROUNDING = Fraction(1, 10**14)
 
 
-def combined(symbol: str, left: Interval, right: Interval) -> Interval:
+def _combined(symbol: str, left: Interval, right: Interval) -> Interval:
     if symbol == "-":
         symbol, right = "+", Interval(*[None if end is None else -end for end in right[::-1]])
     if symbol == "+":
@@ -46,11 +46,14 @@ def _sign(end: Fraction | None, side: int) -> int:
     return side if end is None else (end > 0) - (end < 0)
 
 
-def through(logarithm: Callable[[Fraction], Fraction], interval: Interval) -> Interval:
-    lower, upper = (logarithm(end) if end and end > 0 else None for end in interval)
+def _applied(function: str, interval: Interval) -> Interval:
+    lower, upper = (logarithm(function, end) if end and end > 0 else None for end in interval)
     if interval.lower == interval.upper:
         return Interval(lower, upper)
     return Interval(
         None if lower is None else lower - abs(lower) * _ROUNDING,
         None if upper is None else upper + abs(upper) * _ROUNDING,
     )
+
+
+INTERVALS = Arithmetic(_combined, _applied)

@@ -8,14 +8,6 @@ import numpy as np
 
 from bnql.answers.answer import Answer
 from bnql.answers.assignment import Assignment
-from bnql.answers.bounded import (
-    Bounded,
-    BoundedAssignment,
-    BoundedMarginals,
-    BoundedNumber,
-    BoundedTable,
-    Interval,
-)
 from bnql.answers.marginals import Marginals
 from bnql.answers.number import Number
 from bnql.answers.plans.splits import Bounding, SplitPlan
@@ -52,15 +44,15 @@ _IS_LOOSE = "the budget allows no useful bound here; a larger one may"
 
 class Approximate(Question[Answer]):
     IS_EXACT = "the exact answer was within the budget, so the bounds are equal"
-    share = 1.0  # of the budget, which the questions of one statement divide
 
-    def __init__(self, inner: Question[Answer]) -> None:
+    def __init__(self, inner: Question[Answer], share: float = 1.0) -> None:
+        """`share` is of the budget, which the questions of one statement divide."""
         if inner.options.exact:
             raise Error("`approximate` and `exact` ask for opposite things", "keep one")
         if type(inner) not in _ESTIMATES:
             raise Error("this question has no approximate form", "leave out `approximate`")
         self.inner, self.evidence, self.options = inner, inner.evidence, inner.options
-        self.gives_number = inner.gives_number
+        self.gives_number, self.share = inner.gives_number, share
 
     def wording(self) -> Wording | str:
         return self.inner.wording()
@@ -91,15 +83,15 @@ class Approximate(Question[Answer]):
             return self._bounded(solver, None)[0]
         return self._bounded(solver, budget)[0]
 
-    def _with_equal_bounds(self, solver: Solver, jobs: list[Job]) -> Bounded:
-        answer: Bounded = _tight(self.inner.conclude(solver, jobs))
-        if isinstance(answer, BoundedAssignment):
+    def _with_equal_bounds(self, solver: Solver, jobs: list[Job]) -> Answer:
+        answer = _tight(self.inner.conclude(solver, jobs))
+        if isinstance(answer, Assignment):
             whole = solver.result(jobs[1]).logs().item() / math.log(10) if jobs[1:] else 0.0
             answer.log10_weight = answer.log10_weight_upper = answer.log10 + whole
         answer.remarks = [self.IS_EXACT]
         return answer
 
-    def _bounded(self, solver: Solver, budget: Budget | None) -> tuple[Bounded, list[Bounding]]:
+    def _bounded(self, solver: Solver, budget: Budget | None) -> tuple[Answer, list[Bounding]]:
         """Without a budget, it gives the bounds that take no work."""
         estimate = _ESTIMATES[type(self.inner)](self.inner, solver)
         bounded_sums = [bounded_sum for _, bounded_sum, _ in estimate.bounded_sums]
@@ -175,22 +167,22 @@ def _log10_bounds(bounded_sum: BoundedSum) -> tuple[float, float]:
     return bounded_sum.bounds.lower / math.log(10), bounded_sum.bounds.upper / math.log(10)
 
 
-def _says_nothing(answer: Bounded) -> bool:
-    parts: Any = answer.values() if isinstance(answer, BoundedMarginals) else [answer]
+def _says_nothing(answer: Answer) -> bool:
+    parts: Any = answer.values() if isinstance(answer, Marginals) else [answer]
     return any(np.any((one.lower < 1e-6) & (abs(one.upper - 1) < 1e-6)) for one in parts)
 
 
-def _tight(answer: Answer) -> Any:
+def _tight(answer: Answer) -> Answer:
+    """Mark an exact answer as an estimate whose bounds are equal."""
     if isinstance(answer, Number):
-        return BoundedNumber.of(answer.asked, answer.fraction, Interval(*[answer.fraction] * 2))
+        return answer.within(answer.interval)
     if isinstance(answer, Table):
         values = answer.values
         positive = values > 0 if answer.precise is None else answer.precise.values > 0
         upper = np.where(positive & (values < 1e-300), np.nextafter(values, 1), values)
-        return BoundedTable.of(
-            answer, np.where(upper > values, np.nextafter(values, 0), values), upper
-        )
-    if isinstance(answer, Marginals):
-        return BoundedMarginals(answer.asked, {name: _tight(one) for name, one in answer.items()})
-    assert isinstance(answer, Assignment)
-    return BoundedAssignment(answer.asked, answer.states, _tight(answer.chance))
+        return answer.within(np.where(upper > values, np.nextafter(values, 0), values), upper)
+    assert isinstance(answer, Marginals | Assignment)
+    for part in answer.values() if isinstance(answer, Marginals) else [answer.chance]:
+        _tight(part)
+    answer.approximate = True
+    return answer

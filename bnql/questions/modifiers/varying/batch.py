@@ -1,9 +1,8 @@
 """Arithmetic on probabilities at many values of a parameter at once, in floats."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,12 +10,18 @@ from bnql.engine.arrays import Array
 from bnql.inference.points import PointPlan
 from bnql.inference.solver import Solver
 from bnql.model import parameters
-from bnql.model.entries import ROW_TOLERANCE
-from bnql.model.formula import LOGARITHMS, OPERATORS, Chain, Formula, Log, formulas_in
+from bnql.model.derived import formulas_in
+from bnql.model.entries import Entries
+from bnql.model.formula import (
+    FLOATS,
+    Formula,
+    Rounded,
+    evaluate,
+    with_rounding,
+)
 from bnql.model.nodes.factor import Factor
 from bnql.model.nodes.node import Node
-from bnql.model.nodes.table import Cpt
-from bnql.questions.arithmetic import Calculation, Logarithm, Operations, Term
+from bnql.questions.arithmetic import Calculation
 from bnql.questions.probability import Chance
 
 _MOST_POINTS, _MOST_ENTRIES = 2048, 2**21
@@ -24,38 +29,13 @@ _MOST_POINTS, _MOST_ENTRIES = 2048, 2**21
 _MOST_SCALE = 1e4
 
 
-class Floats(NamedTuple):
-    """As `arithmetic.Computed`, for each point."""
-
-    value: Any
-    scale: Any
-
-    @property
-    def is_doubtful(self) -> Any:
-        return ~(np.isfinite(self.value) & (self.scale <= _MOST_SCALE * np.abs(self.value)))
+_ROUNDED = with_rounding(FLOATS)
 
 
-def _floats(term: Term | Formula, known: Callable[[Any], Floats]) -> Floats:
-    if isinstance(term, Fraction):
-        if term and not 1e-300 <= abs(term) <= 1e308:
-            raise FloatingPointError
-        return Floats(np.float64(term), abs(np.float64(term)))
-    if isinstance(term, Log | Logarithm):
-        inner = _floats(term[1], known)
-        value = np.log(inner.value) * LOGARITHMS[term.function](math.e)
-        return Floats(value, abs(value) + inner.scale / abs(inner.value))
-    if not isinstance(term, Chain | Operations):
-        return known(term)
-    value, scale = _floats(term.first, known)
-    for sign, part, *_ in term.rest:
-        other, other_scale = _floats(part, known)
-        if sign in "+-":
-            scale = scale + other_scale
-        else:
-            scale = scale * abs(other) + other_scale * abs(value)
-            scale = scale / other**2 if sign == "/" else scale
-        value = OPERATORS[sign](value, other)
-    return Floats(value, scale)
+def _constant(number: Fraction) -> Rounded:
+    if number and not 1e-300 <= abs(number) <= 1e308:
+        raise FloatingPointError
+    return Rounded(np.float64(number), abs(np.float64(number)))
 
 
 class PointBatch:
@@ -72,9 +52,9 @@ class PointBatch:
     def _plan(self, solver: Solver, count: int) -> bool:
         model, entries = self._model, 1
         for user in self._users:
-            if not (isinstance(user, Factor) or (isinstance(user, Cpt) and not user.is_subnormal)):
+            if not (trial := user.at_points(lambda written: written.floats[..., None])):
                 return False
-            entries += user.written.floats.size
+            entries += trial[0].size
         self.size = min(max(count, 2), _MOST_POINTS, _MOST_ENTRIES // entries)
         if self.size < 2 or not solver.limits.fits(32 * self.size * entries):
             return False
@@ -90,45 +70,50 @@ class PointBatch:
             self._plans[part] = plans
         return True
 
-    def at(self, points: Array) -> tuple[list[Floats], Array]:
+    def at(self, points: Array) -> tuple[list[Rounded], Array]:
         """Each side, with NaN where it is undefined; and the points that are in doubt."""
         try:
             with np.errstate(all="ignore"):
                 return self._at(points)
         except FloatingPointError:
-            return [Floats(np.nan, np.nan)] * len(self._sides), np.ones(len(points), dtype=bool)
+            return [Rounded(np.nan, np.nan)] * len(self._sides), np.ones(len(points), dtype=bool)
 
-    def _at(self, points: Array) -> tuple[list[Floats], Array]:
+    def _at(self, points: Array) -> tuple[list[Rounded], Array]:
         count, values = len(points), self._model.parameters
-        found: dict[object, Floats] = {self._name: Floats(points, np.abs(points))}
+        found: dict[object, Rounded] = {self._name: Rounded(points, np.abs(points))}
         doubtful, undefined = np.zeros(count, dtype=bool), np.zeros(count, dtype=bool)
 
-        def computed(term: Term | Formula) -> Floats:
+        def computed(formula: Formula) -> Rounded:
             with np.errstate(under="raise"):
-                result = _floats(term, known)
-            np.logical_or(doubtful, result.is_doubtful, out=doubtful)
+                value, scale = result = evaluate(formula, _ROUNDED, known)
+            is_sure = np.isfinite(value) & (scale <= _MOST_SCALE * np.abs(value))
+            np.logical_or(doubtful, ~is_sure, out=doubtful)
             return result
 
-        def known(key: Any) -> Floats:
-            return found[key] if key in found else _floats(values[key], known)
+        def known(leaf: Any) -> Rounded:
+            if isinstance(leaf, Fraction):
+                return _constant(leaf)
+            return found[leaf] if leaf in found else _constant(values[leaf])
 
         for name in self._followers:
             found[name] = computed(values[name].formula)
         varied: dict[Node | Factor, Array] = {}
         lost = np.ones(count)  # by how much cancellation has magnified any entry's rounding
-        for user in self._users:
-            assert isinstance(user, Cpt | Factor)
-            table = np.repeat(user.written.floats.reshape(-1, 1), count, axis=1)
-            for number, places in formulas_in(user.written.exact()):
+
+        def at_points(written: Entries) -> Array:
+            table = np.repeat(written.floats.reshape(-1, 1), count, axis=1)
+            for number, places in formulas_in(written.exact()):
                 table[places], scale = entry = computed(number.formula)
-                lost = np.fmax(lost, scale / abs(entry.value))
-            undefined |= ~(np.isfinite(table) & (table >= 0)).all(axis=0)
-            if isinstance(user, Cpt):
-                table = table.reshape(-1, user.child.size, count)
-                sums = table.sum(axis=1, keepdims=True)
-                undefined |= (np.abs(sums - 1) > ROW_TOLERANCE).any(axis=(0, 1))
-                table = table / sums
+                np.fmax(lost, scale / abs(entry.value), out=lost)
+            np.logical_or(
+                undefined, ~(np.isfinite(table) & (table >= 0)).all(axis=0), out=undefined
+            )
+            return table.reshape(*written.floats.shape, count)
+
+        for user in self._users:
+            table, is_undefined = cast(tuple[Array, Array], user.at_points(at_points))
             varied[user] = table + 0.0
+            undefined |= is_undefined
         for table in varied.values():
             table[..., undefined] = 1.0
         is_sure = ~doubtful
@@ -137,7 +122,7 @@ class PointBatch:
             chances = np.minimum(joint.over(total).floats(), 1.0)
             undefined |= total.values == 0
             doubtful |= (chances < 1e-290) & (joint.values > 0)
-            found[part] = Floats(chances, chances * lost)
-        sides = [computed(side.term) for side in self._sides]
-        sides = [Floats(np.where(undefined, np.nan, one.value), one.scale) for one in sides]
+            found[part] = Rounded(chances, chances * lost)
+        sides = [computed(side.formula) for side in self._sides]
+        sides = [Rounded(np.where(undefined, np.nan, one.value), one.scale) for one in sides]
         return sides, doubtful & ~(undefined & is_sure)

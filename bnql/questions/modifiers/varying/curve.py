@@ -13,23 +13,23 @@ from bnql.engine.deadline import OutOfTime, check_deadline
 from bnql.errors import Error, ImpossibleEvidence
 from bnql.inference.preparing import starts_of
 from bnql.inference.reachability import Reached
-from bnql.inference.workspace import Workspace
-from bnql.model.formula import Undefined
+from bnql.inference.view import View
+from bnql.model.formula import Rounded, Undefined
 from bnql.model.graph import ancestors
 from bnql.model.parameters import let
-from bnql.questions.arithmetic import Calculation, Computed, computed
+from bnql.questions.arithmetic import Calculation, computed
 from bnql.questions.decisions.deciding import Inductive
 from bnql.questions.modifiers.varying.batch import PointBatch
 from bnql.questions.probability import Chance
 from bnql.spelling import log10
 
-Build = Callable[[Workspace], list[Calculation]]
+Build = Callable[[View], list[Calculation]]
 
 _ROUNDING = math.log(1e-14)
 
 
 class Point(NamedTuple):
-    sides: list[Computed]
+    sides: list[Rounded]
     policy: int  # a hash of the best choices there
 
 
@@ -43,12 +43,12 @@ class Gaps(NamedTuple):
 
 
 class Curve:
-    def __init__(self, workspace: Workspace, build: Build, name: str, count: int) -> None:
+    def __init__(self, view: View, build: Build, name: str, count: int) -> None:
         """`count` is about how many points will be asked for. The limits bound them together."""
-        self._workspace, self._build, self._name = workspace, build, name
-        solver, limits = workspace.solver, workspace.limits
-        self.current = workspace.model.parameter(name)
-        self._sides = sides = build(workspace)
+        self._view, self._build, self._name = view, build, name
+        solver, limits = view.solver, view.limits
+        self.current = view.model.parameter(name)
+        self._sides = sides = build(view)
         self.is_exact = sides[0].options.exact
         jobs = [job for side in sides for job in side.jobs(solver)]
         solver.check_together(jobs)
@@ -62,7 +62,7 @@ class Curve:
 
     def parameters_read(self) -> list[str]:
         """Those of the tables and utilities that its questions can depend on."""
-        model, names = self._workspace.model, set[str]()
+        model, names = self._view.model, set[str]()
         for part in (part for side in self._sides for part in side.parts):
             tables = model.tables
             if isinstance(part, Chance):
@@ -75,16 +75,17 @@ class Curve:
         return sorted(names)
 
     @cached_property
-    def _scratch(self) -> Workspace:
-        return self._workspace.scratch()
+    def _varied(self) -> View:
+        """A view of a copy of the model, which is kept so that its plans serve every point."""
+        return self._view.with_model(self._view.model.copy())
 
     def at(self, point: Fraction) -> Point | None:
         """None where the model or the expression is undefined."""
-        scratch = self._scratch
+        view = self._varied
         check_deadline()
         try:
-            let(scratch.model, {self._name: point})
-            sides = self._build(scratch)
+            let(view.model, {self._name: point})
+            sides = self._build(view)
         except OutOfTime:
             raise
         except Error as error:
@@ -93,7 +94,7 @@ class Curve:
         for side in sides:
             side.is_searched = not self.is_exact
         try:
-            results = computed(sides, scratch.solver)
+            results = computed(sides, view.solver)
         except (ImpossibleEvidence, Reached, Undefined) as error:
             self.why_undefined = error
             return None

@@ -10,9 +10,9 @@ from bnql.answers.sweep import Solved, Sweep, holding
 from bnql.engine.arrays import nearest_float
 from bnql.engine.deadline import OutOfTime
 from bnql.errors import Error
-from bnql.inference.workspace import Workspace
+from bnql.inference.view import View
 from bnql.model import parameters
-from bnql.model.formula import stores_answer
+from bnql.model.derived import stores_answer
 from bnql.model.network import Model
 from bnql.questions.modifiers.varying.curve import Build, Curve
 from bnql.questions.modifiers.varying.roots import EXACT_GRID, GRID, Root, RootSearch, unit_of
@@ -25,6 +25,7 @@ class Variation(NamedTuple):
     name: str
     low: Fraction
     high: Fraction
+    steps: Fraction
     mentioned: Sequence[str]  # the parameters that the expressions name
 
 
@@ -50,16 +51,16 @@ def _held(model: Model, curve: Curve, varied: Variation) -> tuple[str, ...]:
     return held
 
 
-def sweep(workspace: Workspace, build: Build, varied: Variation, steps: Fraction) -> Sweep:
-    name, low, high, _ = varied
+def sweep(view: View, build: Build, varied: Variation) -> Sweep:
+    name, low, high, steps, _ = varied
     _require_range(low, high)
     if steps.denominator != 1 or not 2 <= steps <= MAX_STEPS:
         raise Error(
             f"steps must be a whole number from 2 to {MAX_STEPS:,}", "it counts both the ends"
         )
     count = int(steps)
-    curve, step = Curve(workspace, build, name, count), (high - low) / (count - 1)
-    held = _held(workspace.model, curve, varied)
+    curve, step = Curve(view, build, name, count), (high - low) / (count - 1)
+    held = _held(view.model, curve, varied)
     # In whole numbers, each point is the float nearest to its fraction: 0.3, not 3 × 0.1.
     unit = low.denominator * step.denominator
     first, stride = int(low * unit), int(step * unit)
@@ -75,13 +76,13 @@ def sweep(workspace: Workspace, build: Build, varied: Variation, steps: Fraction
 
 
 def solve(
-    workspace: Workspace, build: Build, build_exact: Build, varied: Variation, is_exact: bool
+    view: View, build: Build, build_exact: Build, varied: Variation, is_exact: bool
 ) -> Solved:
     """The search is in floats. Fractions look again where those leave doubt, or if `is_exact`."""
     name, (low, high) = varied.name, sorted((varied.low, varied.high))
     _require_range(low, high, unit_of(low, high))
-    curve, where = Curve(workspace, build, name, GRID), f"{name} {_spell_range(low, high)}"
-    held = _held(workspace.model, curve, varied)
+    curve, where = Curve(view, build, name, GRID), f"{name} {_spell_range(low, high)}"
+    held = _held(view.model, curve, varied)
     search = RootSearch(curve, low, high, curve.current)
     if not search.is_defined:
         curve.at(low)
@@ -89,27 +90,25 @@ def solve(
             f"no solution was found: the sides are undefined wherever tried, for {where}",
             curve.why_undefined.message if curve.why_undefined else None,
         )
-    roots = [
-        one for root in search.roots() for one in _sharpened(workspace, build_exact, name, root)
-    ]
+    roots = [one for root in search.roots() for one in _sharpened(view, build_exact, name, root)]
     if len(roots) != 1 or roots[0].is_range:
         error = _no_single_solution(roots, name, where)
         if held:
             error.hint = f"{error.hint}; held fixed: {holding(held)}"
         raise error
     [root] = roots
-    value = _confirmed(Curve(workspace, build_exact, name, 1), root) if is_exact else root.value
+    value = _confirmed(Curve(view, build_exact, name, 1), root) if is_exact else root.value
     answer = Solved("", value, is_exact)
     answer.held = held
     return answer
 
 
-def _sharpened(workspace: Workspace, build_exact: Build, name: str, root: Root) -> list[Root]:
+def _sharpened(view: View, build_exact: Build, name: str, root: Root) -> list[Root]:
     """Only fractions can tell a range of solutions from one where the sides are very flat."""
     if not root.is_blurred:
         return [root]
     try:
-        curve = Curve(workspace, build_exact, name, 4 * EXACT_GRID)
+        curve = Curve(view, build_exact, name, 4 * EXACT_GRID)
         return RootSearch(curve, root.low, root.high, root.value).roots() or [root]
     except OutOfTime:
         raise

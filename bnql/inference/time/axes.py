@@ -5,22 +5,17 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from bnql.engine.deadline import check_deadline
-from bnql.engine.plan import ENTRY_BYTES
-from bnql.engine.planning.planner import make_plan
-from bnql.engine.planning.slicing import peak_entries
 from bnql.engine.problem import Problem, sizes_of
 from bnql.engine.running.block import Block, block_of
 from bnql.engine.running.ranged import Ranged
-from bnql.engine.running.run import Run
+from bnql.inference.contraction import Contraction
 from bnql.inference.limits import Limits
-
-WORKING_COPIES = 4
 
 Axes = Sequence[Hashable]
 Tables = Sequence[tuple[Axes, Ranged]]
 
 
-class Contraction:
+class OverAxes:
     """Axes of length 1 are left out of the result."""
 
     def __init__(self, tables: Tables, kept: Axes, limits: Limits) -> None:
@@ -37,11 +32,8 @@ class Contraction:
 
         scopes = [scope(axes) for axes, _ in tables]
         problem = Problem(scopes, sizes_of([*sizes.values()]), scope(kept))
-        self.plan = plan = make_plan(problem, limits.costs)
-        size = min(WORKING_COPIES * ENTRY_BYTES * peak_entries(plan, False), 1e300)
-        if not plan.runnable or plan.operations > limits.max_cost or not limits.fits(size):
-            raise limits.refusal(plan.operations, size, "ask about an earlier step")
-        self._costs = limits.costs
+        self.contraction = Contraction(problem, limits.costs)
+        self.contraction.require(problem, limits, "ask about an earlier step")
         self._shapes = [[sizes[axis] for axis in axes if axis in sizes] for axes, _ in tables]
         self._inputs = [self._block(at, table) for at, (_, table) in enumerate(tables)]
 
@@ -51,9 +43,7 @@ class Contraction:
     def result(self, last: Ranged | None = None) -> Ranged:
         """`last` takes the place of the last table."""
         check_deadline()
-        plan, inputs = self.plan, self._inputs.copy()
+        inputs = self._inputs.copy()
         if last is not None:
             inputs[-1] = self._block(-1, last)
-        run = Run(plan, inputs, self._costs)
-        run.advance(plan.steps, plan.outputs)
-        return run[plan.outputs[0]]
+        return self.contraction.result(inputs)

@@ -1,29 +1,47 @@
 """Turns the lists, arrays and frames of numbers that a session takes into tables and scales."""
 
+import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Real
+from numbers import Rational, Real
 from typing import Any
 
 import numpy as np
 
 from bnql.answers.declared import DeclaredTable
+from bnql.answers.number import Number
 from bnql.answers.table import Table
+from bnql.commands.requests import Given, Name, Row, Star
 from bnql.engine.arrays import Array
-from bnql.errors import Error
+from bnql.errors import NOWHERE, Error
+from bnql.model.derived import Stored
 from bnql.model.entries import Entries, entries_of
 from bnql.model.nodes.table import Cpt
 from bnql.model.nodes.utility import Utility
 from bnql.model.rows import require_table_size
 from bnql.model.scale import Intervals, Scale, Values
 from bnql.model.subnormal import FULL_PRECISION
-from bnql.model.variable import Variable, combinations, shape_of
-from bnql.spelling import listing, spell_name
+from bnql.model.variable import Variable, combinations, is_missing, shape_of
+from bnql.spelling import listing, plural, spell_name
 
 
-def scale(bounds: Iterable[float] | None, values: Iterable[float] | None) -> Scale | None:
+def states_given(
+    states: Iterable[object] | None, bounds: Any = None, values: Any = None
+) -> tuple[list[str], Scale | None]:
+    """Without `states`, the bounds or values spell the names; with none of them, 0 and 1 do."""
+    scale = _scale(bounds, values)
+    if states is None:
+        return ["0", "1"] if scale is None else scale.names(), scale
+    if isinstance(states, str | Set) or not isinstance(states, Iterable):
+        raise Error("states are given as a list, in order", 'for example: ["no", "yes"]')
+    if any(map(is_missing, listed := list(states))):
+        raise Error("a missing value cannot be a state", "drop None and NaN from the list")
+    return list(map(str, listed)), scale
+
+
+def _scale(bounds: Iterable[float] | None, values: Iterable[float] | None) -> Scale | None:
     if bounds is not None and values is not None:
         raise Error("a variable has intervals or values, not both", "drop bounds= or values=")
     if bounds is not None:
@@ -50,13 +68,13 @@ def by_state(variable: Variable, numbers: Any, title: str) -> list[Fraction]:
     if isinstance(numbers, Mapping):
         named = {variable.position(state): number for state, number in numbers.items()}
         numbers = [named[position] for position in sorted(named)]
-    written = entries(numbers, [variable], title)
+    written = entries_given(numbers, [variable], title)
     if not np.isfinite(written.floats).all():
         raise Error(f"{title} must hold finite numbers")
     return list(written.exact().ravel().tolist())
 
 
-def entries(values: Any, axes: Sequence[Variable], title: str) -> Entries:
+def entries_given(values: Any, axes: Sequence[Variable], title: str) -> Entries:
     """A copy of an array with an axis for each variable, as rows over the last one."""
     require_table_size(axes)
     if isinstance(values, Table):
@@ -85,7 +103,7 @@ def entries(values: Any, axes: Sequence[Variable], title: str) -> Entries:
     return Entries(floats.reshape(rows))
 
 
-def cpt(child: Variable, parents: Sequence[Variable], values: Any) -> Cpt:
+def cpt_given(child: Variable, parents: Sequence[Variable], values: Any) -> Cpt:
     axes, title, impossible = [*parents, child], f"the table of {child}", None
     if isinstance(values, DeclaredTable):
         values = _aligned(values, axes, title)
@@ -94,10 +112,10 @@ def cpt(child: Variable, parents: Sequence[Variable], values: Any) -> Cpt:
             raise Error(f"every row of {child} is impossible", "give numbers for at least one")
         values[impossible] = 0
         impossible = impossible.reshape(-1)
-    return Cpt(child, parents, entries(values, axes, title), impossible=impossible)
+    return Cpt(child, parents, entries_given(values, axes, title), impossible=impossible)
 
 
-def utility(name: str, parents: Sequence[Variable], values: Any) -> Utility:
+def utility_given(name: str, parents: Sequence[Variable], values: Any) -> Utility:
     title, forbidden = f"the utility {spell_name(name)}", None
     if not isinstance(values, Table) and not hasattr(values, "columns"):
         cells = np.array(values, dtype=object)
@@ -112,7 +130,7 @@ def utility(name: str, parents: Sequence[Variable], values: Any) -> Utility:
             forbidden = np.reshape(marked, cells.shape)
             values = np.where(forbidden, 0, cells)
     axes = parents or [Variable(0, "its one number", ["only"])]
-    return Utility(name, parents, entries(values, axes, title), forbidden)
+    return Utility(name, parents, entries_given(values, axes, title), forbidden)
 
 
 def _aligned(table: Table, axes: Sequence[Variable], title: str) -> Array:
@@ -158,3 +176,48 @@ def _labelled_axes(
                 f"{title} has an axis for {variable} whose labels are not its states",
                 f"its axes are {listing(map(str, axes))}; relabel them, or pass a plain array",
             )
+
+
+def fraction_of(value: object, title: str) -> Fraction:
+    """A float counts as it is typed: 0.1 is 1/10."""
+    if isinstance(value, Stored):
+        return value
+    if isinstance(value, Number) and math.isfinite(value):
+        is_float = value.exact is None and abs(value) > 1e-300
+        return Stored(repr(value.value)) if is_float else Stored(value.fraction)
+    if isinstance(value, Rational) and not isinstance(value, bool):
+        if abs(number := Fraction(int(value.numerator), int(value.denominator))) < 1e308:
+            return number
+    elif isinstance(value, Real | Decimal) and not isinstance(value, bool) and math.isfinite(value):
+        return Fraction(str(value))
+    raise Error(f"{title} must be a finite number, and {value!r:.60} is not")
+
+
+def rows_given(parents: Sequence[Variable], rows: Any) -> tuple[Row, ...]:
+    """Return a dict by the parents' states as the rows that would have been typed."""
+    if not parents and not (isinstance(rows, Mapping) and () in rows):
+        rows = {(): rows}
+    if not isinstance(rows, Mapping) or not rows:
+        raise Error(
+            "the rows to change are given as a dict by the parents' states",
+            'for example: {("yes", "*"): [0.1, 0.9]}',
+        )
+    return tuple([Row(_labels(parents, key), _cells(row), NOWHERE) for key, row in rows.items()])
+
+
+def _labels(parents: Sequence[Variable], key: object) -> tuple[Name | Star, ...]:
+    states = key if isinstance(key, tuple) else (key,)
+    if len(states) != len(parents):
+        raise Error(
+            f"the row {key!r:.60} names {plural(len(states), 'state')}, but needs {len(parents)}",
+            f'give a state or "*" for {listing(map(str, parents))}' if parents else None,
+        )
+    return tuple(
+        Star() if state is ... or (state == "*" and "*" not in parent.positions) else Name(state)
+        for parent, state in zip(parents, states)
+    )
+
+
+def _cells(row: Any) -> Name | Given:
+    row = "impossible" if row is None else row
+    return Name(row, row != "impossible") if isinstance(row, str) else Given(row)

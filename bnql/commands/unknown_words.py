@@ -1,4 +1,12 @@
-"""Words that people bring from other languages and tools, and what BNQL has in their place."""
+"""What to say of a word that is no statement: a slip, or one from another language or tool."""
+
+import re
+from typing import Self
+
+from bnql.commands.registry import FUNCTIONS, STATEMENTS
+from bnql.errors import Error
+from bnql.model.network import Model
+from bnql.spelling import nearest_keyword
 
 _INSTEAD = {
     "print println printf puts echo display disp cat say write": (
@@ -29,3 +37,36 @@ _INSTEAD = {
     "for while loop": "there are no loops, but `sweep` asks a question at many values",
 }
 INSTEAD_OF = {word: hint for words, hint in _INSTEAD.items() for word in words.split()}
+
+
+class UnknownStatement(Error):
+    word = ""
+
+    def offer_question(self) -> None:
+        self.hint = f"to ask about a variable, write P({self.word}); `help` lists the statements"
+
+    def in_model(self, model: Model) -> Self:
+        if self.word in model.by_name:
+            self.offer_question()
+        return self
+
+
+_DECLARED = re.compile(r"(?m)(?:^|;)[ \t]*var\b([^{;#\n]*)")
+
+
+def unknown_statement(text: str, word: str, start: int) -> UnknownStatement:
+    match, end = nearest_keyword(word, [*STATEMENTS, *FUNCTIONS]), start + len(word)
+    hint = f"did you mean {match}? " * bool(match) + "`help` lists the statements"
+    error = UnknownStatement(f"there is no statement called {word}", hint, (start, end))
+    error.word = word
+    if word in FUNCTIONS:
+        error.hint = f"it is a question, and takes brackets: {FUNCTIONS[word].examples[0]}"
+    elif any(word in re.findall(r"\w+", names) for names in _DECLARED.findall(text, 0, start)):
+        error.offer_question()
+    elif not start and re.match(r"(?:[,;\t][^,;\t\n(]*)+\n.*[,;\t]", text[end : end + 10_000]):
+        error.hint = "this looks like rows of data, which are for `predict` or `fit`"
+    elif re.match(r"[ \t]*(=(?!=)|<-|:=)", text[end : end + 100]):
+        error.hint = f"to name a number, write let {word} = 0.5; for evidence, observe {word}=yes"
+    elif word.lower() in INSTEAD_OF:
+        error.hint = INSTEAD_OF[word.lower()]
+    return error

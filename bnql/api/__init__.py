@@ -1,1 +1,0 @@
-"""The methods of `Session`: one base class for each topic."""

@@ -1,0 +1,161 @@
+"""Turns the arguments of a session's methods into the parts of requests."""
+
+import inspect
+import math
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from typing import Any, TypedDict, TypeVar, get_args
+
+from bnql.commands.requests import Clause, Given, Group, Keywords, Name, Stepped
+from bnql.data.settings import ColumnChoice, Reading, WeightKind
+from bnql.errors import Error, Source, suggest
+from bnql.formats.files import source_of
+from bnql.model.description import Description
+from bnql.model.time.steps import split_name
+
+NameList = str | Iterable[str]
+States = Mapping[str, object]
+Weights = Mapping[str, Sequence[float] | Mapping[Any, float]]
+Blanks = str | float | Iterable[str | float]
+Arcs = Iterable[tuple[str | None, str | None]]
+Class = TypeVar("Class", bound=type)
+
+
+class Findings(TypedDict, total=False):
+    evidence: States | None
+    likelihood: Weights | None
+    do: States | None
+
+
+class Terms(Findings, total=False):
+    """The keyword arguments that every numeric question takes."""
+
+    order: NameList | None
+    eliminate: NameList | None
+    unpruned: bool
+    exact: bool
+    optimal: bool
+
+
+_KEYWORDS = {
+    "evidence": (None, 'states seen, as {"A": "x", "B": {"u", "v"}}'),
+    "likelihood": (None, 'a weight for each state, as {"A": [4, 1]}'),
+    "do": (None, 'interventions, as {"A": "x"}'),
+    "order": (None, "the elimination order: a list of variables, or a heuristic's name"),
+    "eliminate": (None, "variables to eliminate first, as listed"),
+    "unpruned": (False, "keep the buckets that cannot affect the answer"),
+    "optimal": (False, "the open decisions follow the best policy"),
+    "exact": (False, "compute in fractions"),
+}
+
+
+def keywords_shown(owner: Class) -> Class:
+    """Let `help` and completion show the keywords that stand behind `**terms`."""
+    for method in vars(owner).values():
+        if inspect.isfunction(method) and method.__code__.co_flags & inspect.CO_VARKEYWORDS:
+            signature, lines = inspect.signature(method), [inspect.getdoc(method) or "", ""]
+            *parameters, last = signature.parameters.values()
+            for name in get_args(last.annotation)[0].__annotations__:
+                default, meaning = _KEYWORDS[name]
+                parameters.append(inspect.Parameter(name, last.KEYWORD_ONLY, default=default))
+                lines.append(f"{name}: {meaning}")
+            vars(method)["__signature__"] = signature.replace(parameters=parameters)
+            method.__doc__ = "\n".join(lines)
+    return owner
+
+
+def findings_in(given: Findings, known: Set[str] = Findings.__optional_keys__) -> Keywords:
+    for keyword in given:
+        if keyword not in known:
+            hint = suggest(keyword, sorted(known), str, "the keywords are")
+            raise Error(f"there is no keyword argument {keyword}", hint)
+    return Keywords(given.get("evidence"), given.get("likelihood"), given.get("do"))
+
+
+def clauses_in(terms: Terms) -> list[Clause]:
+    clauses = [Clause(word, None) for word in ("unpruned", "exact", "optimal") if terms.get(word)]
+    if (order := terms.get("order")) is not None:
+        clauses.append(
+            Clause("order", (Name(order, False),) if isinstance(order, str) else names(order))
+        )
+    if (first := terms.get("eliminate")) is not None:
+        clauses.append(Clause("eliminate", names(first)))
+    return clauses
+
+
+def names(*groups: Any) -> tuple[Name, ...]:
+    """Each group is a name or a list of them."""
+    found = []
+    for one in groups:
+        if isinstance(one, str) or not isinstance(one, Iterable):
+            found.append(Name(one))
+        elif isinstance(one, Mapping):
+            hint = "pass findings as evidence={...}"
+            raise Error("expected names of variables, not a dict", hint)
+        else:
+            found += map(Name, one)
+    return tuple(found)
+
+
+def some(*groups: Any) -> Group:
+    if found := names(*groups):
+        return Group(found)
+    raise Error("name at least one variable")
+
+
+def new_name(name: object, noun: str) -> Name:
+    if not isinstance(name, str):
+        raise Error(f"a {noun}'s name is text, and {name!r:.60} is not")
+    return Stepped(name) if split_name(name)[1] == "t" else Name(name)
+
+
+def optional(word: str, argument: object) -> list[Clause]:
+    """Return the clause that an argument stands for, if it is given."""
+    return [] if argument is None or argument is False else [Clause(word, Given(argument))]
+
+
+def as_source(text: str) -> Source:
+    if not isinstance(text, str):
+        raise Error(f"expected BNQL text, not {type(text).__name__}", "to run a file, use load()")
+    return source_of(text, "<input>")
+
+
+def reading_of(
+    weight: ColumnChoice = None,
+    weight_kind: WeightKind | None = None,
+    by: ColumnChoice = None,
+    step: str | None = None,
+    blank: Blanks = (),
+) -> Reading:
+    blanks = blank if isinstance(blank, Iterable) and not isinstance(blank, str) else [blank]
+    return Reading(weight, weight_kind, by, step, [str(one) for one in blanks if one is not None])
+
+
+def columns(given: NameList | None) -> list[str]:
+    return [] if given is None else [str(one.text) for one in names(given)]
+
+
+def arcs(given: Any, keyword: str) -> list[tuple[str | None, str | None]]:
+    pairs = [] if given is None else list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise Error(f"{keyword} takes a list of pairs", f'write {keyword}=[("Parent", "Child")]')
+    return [(_end(parent), _end(child)) for parent, child in pairs]
+
+
+def _end(name: object) -> str | None:
+    return None if name in (None, "*") else str(name)
+
+
+def description(label: str | None, note: str | None, position: Any) -> Description:
+    for text in (label, note):
+        if not isinstance(text, str | None):
+            raise Error(f"a label or a note is text, and {text!r:.60} is not")
+    return Description(label, note, None if position is None else _position(position))
+
+
+def _position(position: Any) -> tuple[float, float]:
+    with suppress(TypeError, ValueError, OverflowError):
+        x, y = position
+        if math.isfinite(x) and math.isfinite(y):
+            return float(x), float(y)
+    raise Error("a position is two finite numbers", "for example: position=(120, 40)")
