@@ -171,8 +171,10 @@ class Session(Shown):
         given: Sequence[Item] = (),
     ) -> Any:
         right = (*given, findings_in(terms, Terms.__optional_keys__))
+        if len(terms) > ("evidence" in terms):
+            clauses = [*clauses, *arguments.clauses_in(terms)]
         ask = Ask(kind, () if left is None else (left,), right)
-        return self._execute(Query(ask, (*clauses, *arguments.clauses_in(terms))))
+        return self._context().execute(Query(ask, tuple(clauses)))
 
     def _parsed(self, text: str, *kinds: type) -> tuple[Context, Any]:
         """Return the one request in a text, with the context in which to execute it."""
@@ -235,6 +237,12 @@ class Session(Shown):
         **terms: Unpack[Terms],
     ) -> Table:
         """P(variables | given, evidence). With `approximate`, it has guaranteed bounds."""
+        is_plain = given is None and not approximate and len(terms) == ("evidence" in terms)
+        if is_plain and len(variables) == 1 and type(name := variables[0]) is str:
+            context = self._context()
+            table = context.perform(context.plain_posterior, name, terms.get("evidence"))
+            if table is not None:
+                return table
         conditions = () if given is None else (Group(names(given)),)
         return cast(
             Table,

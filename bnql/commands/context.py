@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
 from bnql.answers.answer import Answer
+from bnql.answers.table import Table
 from bnql.commands.arrays import rows_given
 from bnql.commands.names import Names
 from bnql.commands.registry import STATEMENT_KINDS, Request, StatementKind
@@ -18,9 +19,11 @@ from bnql.engine.deadline import check_deadline, time_limit
 from bnql.engine.isolation import isolated
 from bnql.errors import NOWHERE, Error, Place, Source, Span, Tell, out_of_memory
 from bnql.formats.files import as_path
+from bnql.inference.goal import DEFAULT_OPTIONS
 from bnql.inference.view import View
 from bnql.model.network import Model
 from bnql.model.variable import Variable
+from bnql.questions.probability import Distribution
 
 Result = TypeVar("Result")
 # Text to requests: the parser's `parse`, which a program that passes no text never imports.
@@ -53,6 +56,17 @@ class Context:
             return self.perform(request.run, self)
         except Error as error:
             raise self._placed(error, request) from None
+
+    def plain_posterior(self, name: str, states: object) -> Table | None:
+        """Answer the commonest call without a request, or return None if it is not plain.
+
+        Making and reading a request would take as long as answering it on a small network.
+        """
+        view = self.workspace.view
+        variable = view.model.by_name.get(name)
+        if variable is None or view.model.timed or not (evidence := view.plain_evidence(states)):
+            return None
+        return Distribution([variable], evidence, DEFAULT_OPTIONS).answer(view.solver)
 
     def _change(self, request: Request, kind: StatementKind) -> Any:
         result = self.perform(request.run, self)

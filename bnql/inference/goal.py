@@ -30,6 +30,9 @@ class Options(NamedTuple):
     exact: bool = False
 
 
+DEFAULT_OPTIONS: Final = Options()
+
+
 @final
 class Goal:
     """What a question wants of the engine."""

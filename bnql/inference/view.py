@@ -74,6 +74,20 @@ class View:
         kept = (one for subject, one in self.observed.items() if subject not in lifted)
         return [*_in_turn(kept), *self.supposed]
 
+    def plain_evidence(self, states: object) -> Evidence | None:
+        """Read names and states as declared, if nothing else is in force, without any findings."""
+        model, states = self.model, {} if states is None else states
+        if type(states) is not dict or self.observed or self.supposed or model.decision_indices:
+            return None
+        evidence, by_name = Evidence(model), model.by_name
+        try:
+            for name, state in states.items():
+                variable = by_name[name]
+                evidence.fixed[variable.index] = variable.positions[state]
+        except (KeyError, TypeError):
+            return None
+        return evidence
+
     def evidence(self, given: Sequence[Variable] = ()) -> Evidence:
         return Evidence(self.model, self.standing((), given))
 

@@ -14,15 +14,13 @@ from bnql.commands.registry import CLAUSE_KINDS, QUESTION_KINDS, QuestionKind
 from bnql.commands.requests import Ask, Clause, Given, Keywords, Name, Named, failure_of
 from bnql.errors import Error, Span
 from bnql.inference.evidence import Evidence
-from bnql.inference.goal import Options
+from bnql.inference.goal import DEFAULT_OPTIONS, Options
 from bnql.inference.view import View
 from bnql.model.formula import Formula, leaves, mapped
 from bnql.model.variable import Variable
 from bnql.questions.arithmetic import Calculation
 from bnql.questions.question import Question
 from bnql.spelling import listing
-
-_DEFAULT_OPTIONS = Options()
 
 
 def readied(
@@ -44,7 +42,7 @@ class QuestionBuilder:
     """Builds the questions of one request, which share its clauses."""
 
     share = 1.0  # of the budget, for each approximate question
-    options = _DEFAULT_OPTIONS
+    options = DEFAULT_OPTIONS
     _use: Span | None = None  # where the named question that it builds is used
     _setting: Collection[str] | None = None  # the names that a `let` is about to set
 
@@ -220,8 +218,10 @@ class Asking:
     def evidence(self, items: Sequence[requests.Item], given: Sequence[Variable] = ()) -> Evidence:
         """Return these findings, with the observations that they and the `given` leave in force."""
         view = self.builder.view
-        if len(items) == 1 and (plain := plain_evidence(view, items[0])):
-            return plain
+        if len(items) == 1 and type(one := items[0]) is Keywords:
+            is_plain = one.likelihood is None and one.do is None
+            if is_plain and (plain := view.plain_evidence(one.evidence)):
+                return plain
         findings = self.names.findings(items)
         if standing := view.standing(findings, given):
             self.builder.observed.update(dict.fromkeys(map(str, standing)))
@@ -251,20 +251,3 @@ class Asking:
     def misuse(self, message: str, span: Span | None = None) -> Error:
         example = QUESTION_KINDS[self.function].topic.examples[0]
         return Error(message, f"for example: {example}", span or self.span)
-
-
-def plain_evidence(view: View, item: requests.Item) -> Evidence | None:
-    """Read the usual findings from Python, names and states as declared, without any objects."""
-    if type(item) is not Keywords or item.likelihood is not None or item.do is not None:
-        return None
-    model, states = view.model, {} if item.evidence is None else item.evidence
-    if type(states) is not dict or view.observed or view.supposed or model.decision_indices:
-        return None
-    evidence, by_name = Evidence(model), model.by_name
-    try:
-        for name, state in states.items():
-            variable = by_name[name]
-            evidence.fixed[variable.index] = variable.positions[state]
-    except (KeyError, TypeError):
-        return None
-    return evidence

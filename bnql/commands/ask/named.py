@@ -46,7 +46,9 @@ def as_asked(context: Context, text: str) -> Asked:
 
 def expanded(context: Context, formula: Formula) -> Formula:
     """Return an expression with what each of its named questions stands for."""
-    parameters, uses = context.model.parameters, 0
+    if not (parameters := context.model.parameters):
+        return formula
+    uses = 0
 
     def expand(depth: int, outermost: Name | None, leaf: Any) -> Any:
         """`outermost` is the name in the request that has led here, if one has."""
@@ -65,7 +67,7 @@ def expanded(context: Context, formula: Formula) -> Formula:
         expression = mapped(expression, partial(expand, depth, outermost))
         return Named(leaf.text, expression, clauses, leaf.span)
 
-    return mapped(formula, partial(expand, 0, None)) if parameters else formula
+    return mapped(formula, partial(expand, 0, None))
 
 
 def _too_large(name: Name, how: str) -> Error:

@@ -117,7 +117,7 @@ def _independent(call: Asking) -> Independence:
 
 
 def is_all(items: Sequence[requests.Item]) -> bool:
-    return all(isinstance(item, requests.Star) for item in items)
+    return set(map(type, items)) <= {requests.Star}
 
 
 def _subject(call: Asking) -> Variable:
