@@ -1,6 +1,6 @@
-"""An upper bound for a sum that is nearly within reach: split a few variables in two.
+"""An upper bound for a product that is nearly within reach: split a few variables in two.
 
-Each copy is then eliminated on its own, which only adds terms to the sum.
+Each copy is then eliminated on its own, which only adds terms to a sum and choices to a maximum.
 The splits go where they shorten a good plan most and where the tables depend on them least.
 """
 
@@ -32,7 +32,7 @@ def relaxed(
     plan = make_plan(product.problem, costs)
     budget.spend(planning / 2)
     originals, split = list(range(len(product.sizes))), []
-    while budget.of_plan(plan, False) > share:
+    while budget.of_plan(plan, bool(product.maximised)) > share:
         if budget.spent > end or (found := _best_split(product, plan)) is None:
             return None
         variable, tables = found
@@ -73,7 +73,9 @@ def _best_split(product: Product, plan: Plan) -> tuple[int, frozenset[int]] | No
         variable, tables = split
         sides = tables, set(product.holders[variable]) - tables
         loss = min(sum([_dependence(product, table, variable) for table in side]) for side in sides)
-        return work[split] / (loss + math.log(product.sizes[variable]))
+        return work[split] / (
+            loss + (0.1 if product.maximised else math.log(product.sizes[variable]))
+        )
 
     return max(sorted(work, key=work.__getitem__)[-60:], key=merit, default=None)
 
@@ -93,4 +95,5 @@ def _with_copy(product: Product, variable: int, tables: frozenset[int]) -> Produ
     for table in tables:
         scope = tuple([copy if one == variable else one for one in potentials[table].scope])
         potentials[table] = Potential(scope, potentials[table].values)
-    return Product(potentials, [*product.sizes, product.sizes[variable]])
+    maximised = (*product.maximised, copy) if product.maximised else ()
+    return Product(potentials, [*product.sizes, product.sizes[variable]], maximised)

@@ -17,7 +17,7 @@ from bnql.inference.bounds.product import Product, log_of, total
 from bnql.inference.bounds.relaxing import relaxed
 from bnql.inference.bounds.search import StateSearch, solved, tempered
 from bnql.inference.bounds.upper import MiniBuckets
-from bnql.inference.contraction import contracted
+from bnql.inference.contraction import finished
 
 # Each method runs on a little of the budget first, so that there is soon an answer to give.
 LEVELS = (0.05, 0.9)
@@ -47,11 +47,11 @@ class Tightener:
             return
         is_best, is_mixed = product.is_all_maximised, bool(product.maximised)
         rounds, power, above = self._for_upper(part)
-        before = self._budget.spent
+        starts, before = [], self._budget.spent
         if level and (found := self._relaxed(rounds, above, part)):
-            self._from_relaxed(*found)
+            starts.append(self._from_relaxed(*found, power))
         above = max(above - (self._budget.spent - before), above / 8)
-        starts = [self._from_above(self._mini_buckets(rounds, above), power, above)]
+        starts.append(self._from_above(self._mini_buckets(rounds, above), power, above))
         if bounds.upper > -math.inf:
             if is_best and level:
                 search.improve(part * 0.05, [one for one in starts if one])
@@ -91,14 +91,19 @@ class Tightener:
     def _relaxed(
         self, product: Product, share: float, part: float
     ) -> tuple[Product, Plan, dict[int, int]] | None:
-        if self._order or self._product.maximised:
+        if self._order or len(product.maximised) != len(self._product.maximised):
             return None
         return relaxed(product, self._budget, share * 0.75, part * 0.1)
 
-    def _from_relaxed(self, product: Product, plan: Plan, splits: dict[int, int]) -> None:
-        [weight] = contracted(plan, [one.block for one in product.potentials], self._costs)
-        self._offer_upper(log_of(weight), 1.0, splits)
+    def _from_relaxed(
+        self, product: Product, plan: Plan, splits: dict[int, int], power: float
+    ) -> list[int] | None:
+        """If it maximises, also return the states that it favours."""
+        inputs, maximises = [one.block for one in product.potentials], bool(product.maximised)
+        run = finished(plan, inputs, self._costs, keeps_all=maximises)
+        self._offer_upper(log_of(run[plan.outputs[0]]), power, splits)
         self._budget.spend(self._budget.of_plan(plan, False))
+        return best_states(run, plan.steps)[: len(self._product.sizes)] if maximises else None
 
     def _offer_upper(self, bound: float, power: float, splits: dict[int, int]) -> None:
         """Of a product whose tables were raised to 1 / `power`, which magnifies their rounding."""
