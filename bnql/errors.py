@@ -34,7 +34,7 @@ class Place(NamedTuple):
         return f"{printable(self.source.name)}:{self.line}:{self.column}"
 
     def excerpt(self) -> list[str]:
-        """The source line and a line that marks the place, clipped to fit a terminal."""
+        """Return the source line and a line that marks the place, clipped to fit a terminal."""
         from rich.cells import cell_len
 
         text, half = self.source.text, _EXCERPT_WIDTH // 2
@@ -122,7 +122,7 @@ Tell = Callable[[Level, str], None]
 
 
 def suggest(word: str, known: Iterable[str], spell: Callable[[str], str], what: str) -> str:
-    """A hint for an unknown word: the nearest known one, or else all of them."""
+    """Return a hint for an unknown word: the nearest known one, or else all of them."""
     words = list(known)
     match = nearest(word, words)
     if match is not None:

@@ -131,7 +131,7 @@ class Session(Shown):
             _parse(Source("", ""))
 
     def __copy__(self) -> "Session":
-        """One that changes independently."""
+        """Return one that changes independently."""
 
         def copied(view: View) -> Session:
             twin = Session()
@@ -220,11 +220,11 @@ class Session(Shown):
         return self._typed(expression, None, findings)
 
     def explain(self, expression: str, **findings: Unpack[Findings]) -> "Explanation":
-        """The plan for an expression, without running it."""
+        """Return the plan for an expression, without running it."""
         return cast("Explanation", self._typed(expression, "explain", findings))
 
     def trace(self, expression: str, **findings: Unpack[Findings]) -> "Explanation":
-        """The plan for an expression, with every step's numbers and the answer."""
+        """Return the plan for an expression, with every step's numbers and the answer."""
         return cast("Explanation", self._typed(expression, "trace", findings))
 
     # Questions.
@@ -260,7 +260,7 @@ class Session(Shown):
         )
 
     def partition(self, *, approximate: bool = False, **terms: Unpack[Terms]) -> Number:
-        """The sum of the unnormalised weights, given the evidence."""
+        """Return the sum of the unnormalised weights, given the evidence."""
         return cast(
             Number, self._ask("partition", None, terms, optional("approximate", approximate))
         )
@@ -268,7 +268,7 @@ class Session(Shown):
     def marginals(
         self, *variables: NameList, approximate: bool = False, **terms: Unpack[Terms]
     ) -> Marginals:
-        """The posterior of each variable named, or of all."""
+        """Return the posterior of each variable named, or of all."""
         asked = some(*variables) if variables else Star()
         return cast(
             Marginals, self._ask("marginals", asked, terms, optional("approximate", approximate))
@@ -283,7 +283,7 @@ class Session(Shown):
     def mpe(
         self, *, approximate: bool = False, top: int | None = None, **terms: Unpack[Terms]
     ) -> Any:
-        """The most probable states of all unobserved variables; with `top`, the best few."""
+        """Return the most probable states of all unobserved variables; with `top`, the best few."""
         return self._ask(
             "mpe", None, terms, optional("approximate", approximate) + optional("top", top)
         )
@@ -303,21 +303,21 @@ class Session(Shown):
         top: int | None = None,
         **terms: Unpack[Terms],
     ) -> Any:
-        """The most probable states of some variables, with the others summed out."""
+        """Return the most probable states of some variables, with the others summed out."""
         clauses = optional("approximate", approximate) + optional("top", top)
         return self._ask("map", some(*variables), terms, clauses)
 
     def independent(
         self, first: NameList, second: NameList, given: NameList = (), **findings: Unpack[Findings]
     ) -> Verdict:
-        """Whether the graph separates two sets of variables; if not, an open path."""
+        """Return whether the graph separates two sets of variables; if not, an open path."""
         ask = Ask(
             "independent", (some(first), some(second)), (Group(names(given)), findings_in(findings))
         )
         return cast(Verdict, self._execute(Query(ask)))
 
     def entropy(self, *variables: NameList, given: NameList = (), **terms: Unpack[Terms]) -> Number:
-        """In bits."""
+        """Return the entropy, in bits."""
         return cast(
             Number, self._ask("entropy", some(*variables), terms, (), [Group(names(given))])
         )
@@ -325,7 +325,7 @@ class Session(Shown):
     def information(
         self, target: str, among: NameList | None = None, **terms: Unpack[Terms]
     ) -> Ranking:
-        """Unobserved variables, ranked by their mutual information with the target."""
+        """Return unobserved variables, ranked by their mutual information with the target."""
         clauses = [] if among is None else [Clause("among", names(among))]
         return cast(Ranking, self._ask("information", some([target]), terms, clauses))
 
@@ -334,31 +334,34 @@ class Session(Shown):
         return cast(Ranking, self._ask("sensitivity", Keywords(event), terms))
 
     def why(self, event: States, **terms: Unpack[Terms]) -> Ranking:
-        """The findings, ranked by P(event) with all of them minus that without this one."""
+        """Return the findings, ranked by P(event) with all of them minus that without this one."""
         return cast(Ranking, self._ask("why", Keywords(event), terms))
 
     def mean(self, variable: str, **terms: Unpack[Terms]) -> Number:
-        """The expected value. An interval counts as uniform."""
+        """Return the expected value. An interval counts as uniform."""
         return cast(Number, self._ask("mean", some([variable]), terms))
 
     def sd(self, variable: str, **terms: Unpack[Terms]) -> Number:
-        """The standard deviation. An interval counts as uniform."""
+        """Return the standard deviation. An interval counts as uniform."""
         return cast(Number, self._ask("sd", some([variable]), terms))
 
     def decide(self, **terms: Unpack[Terms]) -> "Policy":
-        """The best policy for each open decision. To set one, give its option as evidence."""
+        """Return the best policy for each open decision.
+
+        To set one, give its option as evidence.
+        """
         return cast("Policy", self._ask("decide", None, terms))
 
     def expected_utility(
         self, *decisions: NameList, **terms: Unpack[Terms]
     ) -> "Number | UtilityTable":
-        """That of the best policy; or if decisions are named, a table over their options."""
+        """Return that of the best policy; or if decisions are named, a table over their options."""
         return cast("Number | UtilityTable", self._ask("eu", Group(names(*decisions)), terms))
 
     def value_of_information(
         self, name: NameList | None = None, before: str | None = None, **terms: Unpack[Terms]
     ) -> "Number | InformationValues":
-        """What it is worth to learn a variable, or several together, before a decision.
+        """Return what it is worth to learn a variable, or several together, before a decision.
 
         By default that is the first open one. Without a name, it ranks all that can be learned.
         """
@@ -522,7 +525,7 @@ class Session(Shown):
         steps: int = 21,
         **findings: Unpack[Findings],
     ) -> Sweep:
-        """A number, such as "P(A=1 | B=0)", at evenly spaced values of a parameter."""
+        """Return a number, such as "P(A=1 | B=0)", at evenly spaced values of a parameter."""
         context, query = self._parsed(expression, Query)
         asked = (query.expression,), query.clauses
         varying = Varying(
@@ -540,7 +543,9 @@ class Session(Shown):
         high: float | Fraction = 1,
         **findings: Unpack[Findings],
     ) -> Solved:
-        """The one value of a parameter at which an equation, such as "P(A=1) == 0.5", holds."""
+        """Return the one value of a parameter at which an equation, such as "P(A=1) ==
+        0.5", holds.
+        """
         context = self._context(as_source(equation))
         asked = sides_of(context.parse(as_source(equation), "equation"))
         varying = Varying(
@@ -563,19 +568,21 @@ class Session(Shown):
         return self._read(structure.edges_of)
 
     def parents(self, name: str) -> tuple[str, ...]:
-        """In the order of the table's axes."""
+        """Return them in the order of the table's axes."""
         return self._about(name, structure.parents_of)
 
     def children(self, name: str) -> tuple[str, ...]:
-        """In declared order."""
+        """Return them in declared order."""
         return self._about(name, structure.children_of)
 
     def markov_blanket(self, name: str) -> tuple[str, ...]:
-        """The variables that share a table or a factor with this one, in declared order."""
+        """Return the variables that share a table or a factor with this one, in declared order."""
         return self._about(name, structure.markov_blanket_of)
 
     def cpt(self, name: str) -> Table:
-        """A copy of a variable's table, whose `given` are its parents. `add_cpt` takes it back.
+        """Return a copy of a variable's table, whose `given` are its parents.
+
+        `add_cpt` takes it back.
 
         A rule or a gate is written out in full. An impossible row is NaN.
         """
@@ -593,7 +600,7 @@ class Session(Shown):
         self._execute(Save(Name(path)))
 
     def dumps(self, format: str = "bnql") -> str:
-        """The text that `save` would write to a file of that format."""
+        """Return the text that `save` would write to a file of that format."""
         from bnql.commands.files.saving import dumps
 
         context = self._context()
@@ -616,13 +623,13 @@ class Session(Shown):
             context.execute(DrawInduced(Name(path), query.expression, query.clauses))
 
     def to_pgmpy(self) -> Any:
-        """The model as a pgmpy network, with rules and gates as full tables."""
+        """Return the model as a pgmpy network, with rules and gates as full tables."""
         from bnql.commands.files.bridges import to_pgmpy
 
         return self._read(lambda view: to_pgmpy(view.solver, warn))
 
     def to_pyagrum(self) -> Any:
-        """The model as a pyAgrum network, with rules and gates as full tables."""
+        """Return the model as a pyAgrum network, with rules and gates as full tables."""
         from bnql.commands.files.bridges import to_pyagrum
 
         return self._read(lambda view: to_pyagrum(view.solver, warn))
@@ -666,7 +673,7 @@ class Session(Shown):
         blank: Blanks = (),
         smoothed: bool = False,
     ) -> Array | dict[str, Array]:
-        """An array of rows by states; for a list of targets, a dict of them.
+        """Return an array of rows by states; for a list of targets, a dict of them.
 
         `rows` is a pandas, polars or Arrow table, a dict of columns, or a file's path. The targets'
         own cells are left out; with `each`, a target uses those of the other targets.
@@ -799,7 +806,7 @@ class Settings(TypedDict, total=False):
 
 
 def _opened(fill: Callable[[Session], object], **settings: Unpack[Settings]) -> Session:
-    """A new session, which starts with nothing to undo."""
+    """Return a new session, which starts with nothing to undo."""
     session = Session(**settings)
     session._context().perform(fill, session)
     session.workspace.journal.clear()
@@ -807,7 +814,7 @@ def _opened(fill: Callable[[Session], object], **settings: Unpack[Settings]) -> 
 
 
 def load(path: PathLike, **settings: Unpack[Settings]) -> Session:
-    """A new session with the network in a file, or with a `.bnql` script run in it.
+    """Return a new session with the network in a file, or with a `.bnql` script run in it.
 
     It takes the keywords of `Session`: memory, max_cost, executor and time_limit.
     """
@@ -815,7 +822,7 @@ def load(path: PathLike, **settings: Unpack[Settings]) -> Session:
 
 
 def loads(text: str, format: str = "bnql", **settings: Unpack[Settings]) -> Session:
-    """A new session from the text of a network or a script. It touches no file."""
+    """Return a new session from the text of a network or a script. It touches no file."""
 
     def fill(session: Session) -> None:
         workspace, context = session.workspace, session._context()
@@ -846,7 +853,10 @@ def learn(
     folds: None = None,
     **settings: Unpack[Settings],
 ) -> Session:
-    """A new session with a model learned from rows. `Session.learn` also gives the report."""
+    """Return a new session with a model learned from rows.
+
+    `Session.learn` also gives the report.
+    """
     if folds is not None:
         raise Error(
             "bnql.learn returns a session, so the scores of its folds would be lost",
@@ -883,14 +893,14 @@ def _bridged(
 
 
 def from_pgmpy(model: Any, **settings: Unpack[Settings]) -> Session:
-    """A new session with a copy of a pgmpy network."""
+    """Return a new session with a copy of a pgmpy network."""
     from bnql.commands.files import bridges
 
     return _bridged(bridges.from_pgmpy, model, **settings)
 
 
 def from_pyagrum(net: Any, **settings: Unpack[Settings]) -> Session:
-    """A new session with a copy of a pyAgrum network."""
+    """Return a new session with a copy of a pyAgrum network."""
     from bnql.commands.files import bridges
 
     return _bridged(bridges.from_pyagrum, net, **settings)

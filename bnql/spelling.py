@@ -55,14 +55,14 @@ def brief(words: Sequence[str], most: int) -> str:
 
 
 def abridged(words: Sequence[str], first: int = 3, last: int = 2) -> str:
-    """Both ends of a long list, and a count of what lies between."""
+    """Return both ends of a long list, and a count of what lies between."""
     if (between := len(words) - first - last) > 1:
         words = [*words[:first], f"{between:,} more", *words[-last:]]
     return ", ".join(words)
 
 
 def spell_findings(findings: Sequence[str]) -> str:
-    """All of them, unless they are a long run of steps."""
+    """Return all of them, unless they are a long run of steps."""
     is_long_run = sum("]=" in one for one in findings) > 12
     return abridged(findings) if is_long_run else ", ".join(findings)
 
@@ -72,7 +72,7 @@ def plural(count: int, noun: str, many: str = "") -> str:
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The known word that `word` most likely misspells."""
+    """Return the known word that `word` most likely misspells."""
     from difflib import get_close_matches
 
     folded = {candidate.casefold(): candidate for candidate in known}
@@ -81,7 +81,10 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 
 
 def nearest_keyword(word: str, keywords: Iterable[str]) -> str | None:
-    """The keyword that `word` mistypes or shortens. Many other words merely share its letters."""
+    """Return the keyword that `word` mistypes or shortens.
+
+    Many other words merely share its letters.
+    """
     word = word.casefold()
     alike = [
         one
@@ -93,7 +96,7 @@ def nearest_keyword(word: str, keywords: Iterable[str]) -> str | None:
 
 
 def rounded(value: float | Fraction, digits: int = 6) -> str:
-    """So many significant digits, also beyond the range of a float."""
+    """Return so many significant digits, also beyond the range of a float."""
     if not isinstance(value, Fraction) or value == 0 or 1e-300 < abs(value) < 1e300:
         return f"{float(value) + 0.0:.{digits}g}"
     rounding = Context(digits, ROUND_HALF_EVEN, MIN_EMIN, MAX_EMAX, traps=[])
@@ -122,7 +125,7 @@ def spell_fraction(value: Fraction) -> str:
 
 
 def spell_number(value: Fraction | float) -> str:
-    """The number as a person would type it, losing nothing."""
+    """Return the number as a person would type it, losing nothing."""
     shortest = repr(float(value))
     if isinstance(value, Fraction) and Fraction(shortest) != value:
         return spell_fraction(value)

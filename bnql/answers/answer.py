@@ -19,7 +19,7 @@ _ITEM = re.compile(r'(?! )(?:"(?:[^"\\]|\\.)*"|\[[^][]*\]|\{[^{}]*\}|[^,])+')
 
 
 def left_out(count: int, what: str = "more") -> Iterator[Line]:
-    """The note under a list that was cut short, if it was."""
+    """Yield the note under a list that was cut short, if it was."""
     if count > 0:
         yield Line(f"{count:,} {what}; --json gives them all", "note")
 
@@ -42,12 +42,12 @@ class Answer(Shown):
         self.asked, self.observed = text, observed
 
     def fields(self) -> dict[str, Any]:
-        """Its own part of `to_dict`, made afresh of the types that strict JSON has."""
+        """Return its own part of `to_dict`, made afresh of the types that strict JSON has."""
         raise NotImplementedError
 
     @isolated
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Return what `--json` prints."""
         observed = {"observed": list(self.observed)} if self.observed else {}
         marks: dict[str, Any] = {"approximate": True} if self.approximate else {}
         marks |= {"remarks": list(self.remarks)} if self.remarks else {}
@@ -59,7 +59,7 @@ class Answer(Shown):
 
     @isolated
     def to_pandas(self) -> Any:
-        """A tidy frame: for a table, a column for each variable, then `probability`."""
+        """Return a tidy frame: for a table, a column for each variable, then `probability`."""
         try:
             pandas = import_module("pandas")
         except ImportError:
@@ -68,14 +68,14 @@ class Answer(Shown):
 
     @isolated
     def to_markdown(self) -> str:
-        """What `--format markdown` prints."""
+        """Return what `--format markdown` prints."""
         from bnql.display.markdown import markdown_of
 
         return markdown_of(self.blocks(Look(width=120)))
 
     @isolated
     def to_latex(self) -> str:
-        """What `--format latex` prints: part of a document's body. It needs no package."""
+        """Return what `--format latex` prints: part of a document's body. It needs no package."""
         from bnql.display.latex import latex_of
 
         return latex_of(self.blocks(Look(width=_LATEX_WIDTH)))

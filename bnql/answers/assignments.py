@@ -29,7 +29,7 @@ class Assignments(Answer):
         return self.items[position]
 
     def blocks(self, look: Look) -> Iterator[Block]:
-        """The first in full, and each other by how it differs."""
+        """Yield the first in full, and each other by how it differs."""
         yield self.heading()
         best, shown = self.items[0].states, self.items[:_MAX_SHOWN]
         rows = []

@@ -23,7 +23,7 @@ class Interval(NamedTuple):
 
 
 def outward(value: Fraction | None, side: float) -> float:
-    """The nearest float on the side of an infinity."""
+    """Return the nearest float on the side of an infinity."""
     if value is None:
         return side
     near = nearest_float(value)
@@ -39,7 +39,7 @@ def outward_log10(value: Fraction | None, side: float, is_tight: bool) -> float:
 
 
 def spell_bound(value: Fraction | float | None, side: float) -> str:
-    """Rounded away from the estimate, so that what is printed is a bound too."""
+    """Spell it rounded away from the estimate, so that what is printed is a bound too."""
     if value is None:
         return "any size"
     if value != value or not value:

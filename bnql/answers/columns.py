@@ -16,7 +16,7 @@ def of_records(records: Sequence[Mapping[str, Any]], first: Sequence[str]) -> Co
 
 
 def state_columns(axes: Sequence[Variable]) -> Columns:
-    """Every combination, the last variable changing fastest."""
+    """Return every combination, the last variable changing fastest."""
     rows, columns = np.arange(combinations(axes)), {}
     stride = len(rows)
     for variable in axes:

@@ -20,7 +20,9 @@ class DeclaredTable(Table):
         self._fractions = fractions
 
     def numbers(self) -> Array:
-        """The values, in Fractions where those are known and `values` was left as it came."""
+        """Return the values, in Fractions where those are known and `values` was left
+        as it came.
+        """
         if self._fractions is None:
             return self.values
         fractions = self._fractions.reshape(self.values.shape)

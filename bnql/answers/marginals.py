@@ -19,7 +19,7 @@ class NoSuchMarginal(Error, KeyError):
 
 
 def _steps_grid(base: str, steps: dict[int, Table]) -> Grid:
-    """A row for each step, and a column for each state."""
+    """Return a row for each step, and a column for each state."""
     [variable] = next(iter(steps.values())).axes
     header = [f"{spell_name(base)}={spell_state(state)}" for state in variable.states]
     rows = []
@@ -84,7 +84,7 @@ class Marginals(Answer, Mapping[str, Table]):
         yield from self.notes()
 
     def _series(self) -> dict[str, dict[int, Table]]:
-        """The variables with time that are here at several steps."""
+        """Return the variables with time that are here at several steps."""
         series: dict[str, dict[int, Table]] = {}
         for table in self.values():
             if (variable := table.axes[0]).step is not None:

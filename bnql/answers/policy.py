@@ -28,7 +28,7 @@ Merged = tuple[tuple[list[int] | None, ...], int]
 
 
 def net(gain: Amount, loss: Amount) -> Amount:
-    """With no residue of rounding where they cancel."""
+    """Subtract, with no residue of rounding where they cancel."""
     return 0.0 if isinstance(gain, float) and abs(gain - loss) < 1e-15 * gain else gain - loss
 
 
@@ -158,7 +158,7 @@ def _spelled_states(variable: Variable, positions: list[int] | None) -> str:
 
 
 def _merged(codes: Array) -> Iterator[Merged]:
-    """Rows that cover the situations, passing over each variable that makes no difference."""
+    """Yield rows that cover the situations, passing over each variable that makes no difference."""
     if not codes.ndim:
         yield (), int(codes)
         return

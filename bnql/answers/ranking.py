@@ -55,7 +55,7 @@ class Item(NamedTuple):
 
 
 def ranked(header: list[str], rows: list[list[str]], items: Sequence[Item]) -> Iterator[Block]:
-    """The rows of the first items, with their bars, and how many more there are."""
+    """Yield the rows of the first items, with their bars, and how many more there are."""
     sizes = [0.0 if math.isnan(item.value) else abs(item.value) for item in items[: len(rows)]]
     largest = max(sizes, default=0)
     yield Grid(header, rows, [size / largest for size in sizes] if 0 < largest < math.inf else None)

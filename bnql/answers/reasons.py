@@ -32,7 +32,9 @@ class Reason(Item):
         return nearest_float(self.factor) if isinstance(self.factor, Fraction) else self.factor
 
     def _strength(self) -> float:
-        """The same for a ratio and its inverse, and for those that are equal but for rounding."""
+        """Return the same for a ratio and its inverse, and for those that are equal but for
+        rounding.
+        """
         if isinstance(self.factor, Fraction):
             return round(abs(log10(self.factor)), 10)
         return -math.inf if math.isnan(self.factor) else math.inf

@@ -77,7 +77,7 @@ class Table(Answer):
         return precise.values if precise is not None and precise.is_exact else None
 
     def entry(self, positions: tuple[int, ...]) -> Fraction | float:
-        """One entry, as a Fraction if it is exact or too small for a float."""
+        """Return one entry, as a Fraction if it is exact or too small for a float."""
         value = float(self.values[positions])
         if self.precise is None or math.isnan(value):
             return value
@@ -97,7 +97,7 @@ class Table(Answer):
         return float(self.values[tuple(map(Variable.position, self.axes, chosen))])
 
     def keys(self) -> list[object]:
-        """States, or tuples of them, so that `dict(table)` works."""
+        """Return states, or tuples of them, so that `dict(table)` works."""
         states = [variable.states for variable in self.axes]
         return list(states[0] if len(states) == 1 else product(*states))
 

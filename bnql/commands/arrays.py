@@ -64,7 +64,7 @@ def _numbers(given: Iterable[float], title: str) -> list[float]:
 
 
 def by_state(variable: Variable, numbers: Any, title: str) -> list[Fraction]:
-    """A number for each state, from a list or a dict."""
+    """Return a number for each state, from a list or a dict."""
     if isinstance(numbers, Mapping):
         named = {variable.position(state): number for state, number in numbers.items()}
         numbers = [named[position] for position in sorted(named)]
@@ -75,7 +75,7 @@ def by_state(variable: Variable, numbers: Any, title: str) -> list[Fraction]:
 
 
 def entries_given(values: Any, axes: Sequence[Variable], title: str) -> Entries:
-    """A copy of an array with an axis for each variable, as rows over the last one."""
+    """Return a copy of an array with an axis for each variable, as rows over the last one."""
     require_table_size(axes)
     if isinstance(values, Table):
         values = _aligned(values, axes, title)

@@ -88,7 +88,7 @@ def listed_numbers(
     is_distribution: bool,
     order: Sequence[int] | None = None,
 ) -> list[Fraction]:
-    """One number for each state, in `order`, which is the declared one unless given."""
+    """Return one number for each state, in `order`, which is the declared one unless given."""
     entries = cells.entries
     if any(entry.state for entry in entries):
         named = _by_state(of, cells)

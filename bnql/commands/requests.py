@@ -248,20 +248,20 @@ Children = list[Any]
 
 
 def span_of(first: Any, last: Any) -> Span:
-    """From one node or token to another."""
+    """Return the span from one node or token to another."""
     start = first.start_pos if isinstance(first, str) else first.span[0]  # type: ignore[attr-defined]
     end = last.end_pos if isinstance(last, str) else last.span[1]  # type: ignore[attr-defined]
     return start, end
 
 
 def span_over(children: Children) -> Span:
-    """From the first child to the last that is there."""
+    """Return the span from the first child to the last that is there."""
     last = next(filter(None, reversed(children)))
     return span_of(children[0], last[-1] if type(last) is tuple else last)
 
 
 def span_of_head(children: Children) -> Span:
-    """Without the body, which is the last child."""
+    """Return the span without the body, which is the last child."""
     return span_over(children[:-1])
 
 

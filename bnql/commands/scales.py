@@ -40,7 +40,7 @@ def spelled_value(word: requests.Name, hint: str = "write a number such as 10 or
 def states_and_scale(
     declared: tuple[requests.Declared, ...] | Given | None, model: Model, variables: int
 ) -> tuple[list[str], Scale | None]:
-    """For so many variables that are to join the model."""
+    """Read the states for so many variables that are to join the model."""
     if isinstance(declared, Given):
         return states_given(*declared.value)
     if not declared:
@@ -59,7 +59,7 @@ def states_and_scale(
 
 
 def _pairs(one: requests.Declared) -> list[tuple[requests.Name, requests.Name]]:
-    """Each state, and the word that would give its numbers."""
+    """Return each state, and the word that would give its numbers."""
     if isinstance(one, requests.Name):
         return [(one, one)]
     if isinstance(one, requests.Scaled):

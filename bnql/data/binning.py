@@ -93,6 +93,8 @@ def _encoded(texts: Any) -> Categories:
 
 
 def _in_doubt(text: str) -> list[float]:
-    """The two numbers that a text such as 1,200 may mean, the smaller in size first; or none."""
+    """Return the two numbers that a text such as 1,200 may mean, the smaller in size first; or
+    none.
+    """
     match = _TWO_READINGS.fullmatch(text.replace("\u2212", "-"))
     return [float(f"{match[1]}.{match[2]}"), float(match[1] + match[2])] if match else []

@@ -51,7 +51,7 @@ def number_of(text: str) -> Decimal | None:
 
 
 def _value_of(text: str) -> Hashable:
-    """The number, or the interval, that a text spells; or None."""
+    """Return the number, or the interval, that a text spells; or None."""
     if interval := _INTERVAL.fullmatch(_bare(text)):
         ends = number_of(interval[2]), number_of(interval[3])
         return None if None in ends else (interval[1], *ends, interval[4])
@@ -77,7 +77,7 @@ def _unguarded(text: str) -> str:
 
 
 def plain_text(text: str) -> str:
-    """The name that a cell or a header gives to a new state or variable."""
+    """Return the name that a cell or a header gives to a new state or variable."""
     return unicodedata.normalize("NFC", _unguarded(_bare(text.replace("\ufeff", "")))).strip()
 
 
@@ -204,7 +204,10 @@ class _Misspellings:
 
 
 def variable_named(column: str, matcher: Matcher, model: Model) -> int | None:
-    """The index of the variable that a column's name means. `matcher` is of the model's names."""
+    """Return the index of the variable that a column's name means.
+
+    `matcher` is of the model's names.
+    """
     found = matcher.matches(column)
     if len(found) > 1:
         names = listing((str(model.variables[index]) for index in found), "or")
@@ -213,7 +216,7 @@ def variable_named(column: str, matcher: Matcher, model: Model) -> int | None:
 
 
 def match_columns(header: Sequence[str], model: Model, tell: Tell) -> dict[int, Coder]:
-    """A coder for each column that names a variable, by the column's position."""
+    """Return a coder for each column that names a variable, by the column's position."""
     matcher = Matcher(model.states)
     claims: dict[int, list[int]] = defaultdict(list)
     for position, name in enumerate(header):

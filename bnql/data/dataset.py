@@ -38,7 +38,7 @@ class Dataset(NamedTuple):
     groups: Array | None = None  # rows with one number share a fold
 
     def take(self, weights: Array) -> "Dataset":
-        """The rows that have any of these weights."""
+        """Return the rows that have any of these weights."""
         rows = np.flatnonzero(weights > 0)
         if len(rows) == len(weights):
             return self._replace(weights=weights)
@@ -55,7 +55,10 @@ class Dataset(NamedTuple):
         )
 
     def cases(self, model: Model) -> Cases:
-        """By the states of a model that was made from these rows. Any other value is a blank."""
+        """Code the rows by the states of a model that was made from these rows.
+
+        Any other value is a blank.
+        """
         columns = {}
         for name in sorted({*self.declared, *self.found}.intersection(model.by_name)):
             variable, found = model.by_name[name], self.found.get(name)
@@ -85,7 +88,7 @@ class ColumnNames:
         self._matcher = Matcher(self._known)
 
     def column(self, name: object) -> str:
-        """The one that a statement means."""
+        """Return the one that a statement means."""
         if len(found := self._matcher.matches(str(name))) == 1:
             return self._known[found[0]]
         hint = suggest(str(name), self._known, spell_name, "the columns are")
@@ -169,7 +172,10 @@ def dataset_of(
 
 
 def _fits(one: Found | Unusable, variable: Variable) -> bool:
-    """Whether it can replace the variable. A column that was cut may now hold the bins' names."""
+    """Return whether it can replace the variable.
+
+    A column that was cut may now hold the bins' names.
+    """
     if isinstance(one, States):
         return not (variable.scale and variable.positions.keys() & one.names)
     return not isinstance(one, Unusable)

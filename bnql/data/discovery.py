@@ -151,7 +151,7 @@ def _in_one_case(texts: dict[int, str], positions: Array, weights: Array | None)
 
 
 def _are_ids(words: list[str], numbers: Array, filled: float) -> bool:
-    """By the name and the values, and never by the order of the rows."""
+    """Judge by the name and the values, and never by the order of the rows."""
     size = len(numbers)
     if (numbers % 1).any():
         return False
@@ -164,7 +164,7 @@ def _are_ids(words: list[str], numbers: Array, filled: float) -> bool:
 
 
 def _natural(state: str) -> tuple[float, list[Any], str]:
-    """Numbers and intervals by value, and then words, with s2 before s10."""
+    """Return numbers and intervals by value, and then words, with s2 before s10."""
     start, parts = _FIRST_NUMBER.match(state), _DIGITS.split(state.casefold())
     number = np.inf if not start else float(start[1] or "-inf")
     pieces = [int(part) if at % 2 else part for at, part in enumerate(parts)]
@@ -187,7 +187,7 @@ def _is_word(text: str) -> bool:
 
 
 def _texts(values: Any, places: Array) -> dict[int, str]:
-    """Of the values at these places, those that are not blanks."""
+    """Return, of the values at these places, those that are not blanks."""
     if getattr(values, "type", None) == pa.string_view():
         values = values.cast(pa.large_string())
     chosen: Sequence[Any] = (

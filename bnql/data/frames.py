@@ -22,7 +22,7 @@ def frame_row(index: int) -> str:
 
 
 def columns_of_frame(rows: Any) -> tuple[list[str], Callable[[int], Any], int]:
-    """The header, the cells at each of its positions, and the number of rows."""
+    """Return the header, the cells at each of its positions, and the number of rows."""
     if isinstance(rows, Mapping):
         rows = _aligned(rows)
         names, column = list(rows), rows.__getitem__
@@ -115,7 +115,7 @@ def _frame(rows: Any) -> Any:
 
 
 def _cells(column: Any) -> Any:
-    """A list, an Arrow array or categories."""
+    """Return a list, an Arrow array or categories."""
     if isinstance(column, list | tuple | range):
         return column
     if type(column) is np.ndarray and column.ndim == 1 and column.dtype in _ARROW_NUMBERS:

@@ -50,7 +50,9 @@ def _code(coder: Coder, cell: str) -> int:
 
 
 def _by_shape(rows: list[Header]) -> Header:
-    """With no names to look for: the first row that is about as full as those of the table."""
+    """Return, with no names to look for, the first row that is about as full as those
+    of the table.
+    """
     shapes = Counter((row.separator, len(row.names)) for row in rows)
     lengths = Counter(row.separator for row in rows)
 
@@ -85,7 +87,7 @@ def _by_shape(rows: list[Header]) -> Header:
 
 
 def find_header(start: bytes, model: Model | None, keeps_tabs: bool = False) -> Header:
-    """Of the rows that name variables, the one with the most states below those names.
+    """Return, of the rows that name variables, the one with the most states below those names.
 
     A title may name a variable, and so may a cell of data.
     """

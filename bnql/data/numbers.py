@@ -113,7 +113,7 @@ class NumberReader:
 
 
 def _readings(texts: Any) -> tuple[Array, Array]:
-    """Each text's number if the decimal sign is a point, and if it is a comma; or NaN."""
+    """Return each text's number if the decimal sign is a point, and if it is a comma; or NaN."""
     texts = compute.replace_substring(compute.utf8_trim(texts, _AROUND), "\u2212", "-")
     is_spaced = compute.match_substring_regex(texts, _SPACED)
     if compute.any(is_spaced).as_py():
@@ -132,7 +132,7 @@ def _read(texts: Any, decimal: str, thousands: str) -> Array:
 
 
 def _cast(cells: Any, sign: str) -> Array | None:
-    """The cells that end in a digit, if they are all plain numbers. The others are NaN."""
+    """Return the cells that end in a digit, if they are all plain numbers. The others are NaN."""
     _, offsets, data = cells.buffers()
     width = np.int32 if cells.type == pa.string() else np.int64
     ends: Array = np.frombuffer(offsets, width)[cells.offset : cells.offset + len(cells) + 1]

@@ -66,7 +66,9 @@ class ParquetTable:
             done += len(batch)
 
     def spelled(self, at: int, column: Any) -> Any:
-        """Intervals as pandas shows them, its categories as such, and other columns as they are."""
+        """Return intervals as pandas shows them, its categories as such, and other columns as they
+        are.
+        """
         name = self.schema.field(at).name
         if not (brackets := self._intervals.get(name)):
             # Parquet itself keeps only categories of text.

@@ -59,7 +59,7 @@ def _last_line_end(data: bytes) -> int:
 
 
 def _end_if_regular(data: bytes, separator: bytes, is_last: bool) -> int | None:
-    """Where the whole rows end, if the quotes are in order already."""
+    """Return where the whole rows end, if the quotes are in order already."""
     signs = np.frombuffer(b"\n" + data + b"\n", np.uint8)
     quotes = np.flatnonzero(signs == _QUOTE)
     borders = np.zeros(256, bool)
@@ -72,7 +72,7 @@ def _end_if_regular(data: bytes, separator: bytes, is_last: bool) -> int | None:
 
 
 def _with_quotes_as_text(text: bytes) -> bytes:
-    """Doubles the quotes, which are in order, and puts another pair around each quoted cell."""
+    """It doubles the quotes, which are in order, and puts another pair around each quoted cell."""
     signs = np.frombuffer(text + b"\n", np.uint8)
     quotes = np.flatnonzero(signs == _QUOTE)
     outside = quotes + np.tile([-1, 1], len(quotes) // 2)
@@ -80,7 +80,9 @@ def _with_quotes_as_text(text: bytes) -> bytes:
 
 
 def row_starts(text: bytes) -> tuple[Array, Array]:
-    """Where a row can start in text whose quotes are in order, and how many lines lie before."""
+    """Return where a row can start in text whose quotes are in order, and how many lines lie
+    before.
+    """
     signs = np.frombuffer(text + b" ", np.uint8)
     feeds = signs == ord("\n")
     ends = np.flatnonzero(feeds[:-1] | (signs[:-1] == ord("\r")) & ~feeds[1:])

@@ -54,7 +54,7 @@ class TextTable:
         return column
 
     def batches(self) -> Iterator[tuple[list[Any], float]]:
-        """Columns, and about what share of the file they are."""
+        """Yield columns, and about what share of the file they are."""
         size = self.path.stat().st_size * (5 if is_gzip(self.path) else 1)
         share = min(BLOCK_BYTES / size, 1) if size else 0
         batches = filter(None, map(self._parse, self._blocks(self._pieces)))
@@ -80,7 +80,7 @@ class TextTable:
             data, line = data[rows.used :] + piece, line + count_lines(rows.text)
 
     def _overlong(self, data: bytes, line: int) -> WholeRows:
-        """The first line alone, if it is only a quote that keeps its row from ending."""
+        """Return the first line alone, if it is only a quote that keeps its row from ending."""
         if first := re.match(rb"[^\r\n]*+(?:\r\n|\r(?!\Z)|\n)", data):
             rows = whole_rows(first[0], self._header.separator, True, self.is_verbatim)
             if rows.unclosed is None:
@@ -153,7 +153,7 @@ class TextTable:
 
 
 def _as_utf8(path: Path) -> Iterator[bytes]:
-    """The file in pieces. Its first piece that is not ASCII settles its encoding."""
+    """Yield the file in pieces. Its first piece that is not ASCII settles its encoding."""
     decoder = None
     with reading(path) as file:
         while piece := file.read(BLOCK_BYTES):

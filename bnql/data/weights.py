@@ -25,7 +25,7 @@ LIKE_A_NUMBER = re.compile(r"[-+.,']*[0-9][-+.,'%eE0-9\s]*")
 def weight_column(
     header: Sequence[str], variables: Collection[int], weight: ColumnChoice
 ) -> int | None:
-    """Its position. `variables` are the positions of the columns that are variables."""
+    """Return its position. `variables` are the positions of the columns that are variables."""
     if weight is False:
         return None
     name = "NumCases" if weight is None else str(weight)
@@ -49,7 +49,7 @@ def may_be_counts(header: Sequence[str], at: int) -> bool:
 
 
 def refuse_counts(name: str, cells: Any) -> None:
-    """If a column that has the name of a count mostly holds numbers."""
+    """Refuse if a column that has the name of a count mostly holds numbers."""
     first = values_of(cells[:_CELLS_JUDGED])
     filled = [_text(cell) for cell in first if not is_blank(cell)]
     if filled and 2 * sum(bool(LIKE_A_NUMBER.fullmatch(one)) for one in filled) >= len(filled):
@@ -88,7 +88,9 @@ def as_cases(weights: Array, reading: Reading) -> Array:
 
 
 def _refuse_thousands_points(name: str, cells: Any, name_row: Callable[[int], str]) -> None:
-    """In text that may come from where 1.200 is 1200, unless another cell shows that it is not."""
+    """Refuse such points in text that may come from where 1.200 is 1200, unless another cell shows
+    that it is not.
+    """
     from pyarrow import compute
 
     cells = cells.fill_null("")
@@ -108,7 +110,7 @@ def _text(cell: object) -> str:
 
 
 def complaint(cells: Any, row: int) -> str:
-    """What to say of a cell that does not hold the number that is needed."""
+    """Return what to say of a cell that does not hold the number that is needed."""
     [cell] = values_of(cells[row : row + 1])
     return "is blank" if is_blank(cell) else f"cannot be {quote(str(cell)[:200])}"
 

@@ -43,7 +43,7 @@ def naming_the_file(rows: Any) -> Iterator[None]:
 
 
 def whole_table(rows: Any, runtime: Runtime, model: Model | None = None) -> WholeTable:
-    """With a model, a file's header is the row that names its variables."""
+    """Read a table. With a model, a file's header is the row that names its variables."""
     if not isinstance(rows, str | os.PathLike):
         return WholeTable(*columns_of_frame(rows), frame_row)
     import pyarrow as pa

@@ -33,7 +33,7 @@ def has_tabs(path: Path) -> bool:
 
 @contextmanager
 def table_writer(path: Path, schema: Any, verbatim: int = 0) -> Iterator[Write]:
-    """Gives the function to call with each batch's columns.
+    """It gives the function to call with each batch's columns.
 
     The first `verbatim` columns, and their names, are already spelled as the file needs them.
     """
@@ -74,7 +74,7 @@ def _join(*parts: Any) -> Any:
 
 
 def _holds_any(column: Any, signs: str) -> bool:
-    """Whether some cell of a text column may hold one of some ASCII signs."""
+    """Return whether some cell of a text column may hold one of some ASCII signs."""
     data = bytes(column.buffers()[2] or b"")
     return any(sign in data for sign in signs.encode())
 

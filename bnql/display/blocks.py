@@ -47,7 +47,7 @@ def figure(value: Fraction | float | None, exact: bool = False) -> str:
 
 
 def figures(value: Fraction | float, exact: bool) -> list[str]:
-    """The cells for a number: its fraction, if `exact`, and its decimal."""
+    """Return the cells for a number: its fraction, if `exact`, and its decimal."""
     return [figure(value, exact=True), figure(value)] if exact else [figure(value)]
 
 

@@ -70,7 +70,7 @@ def _rows(rows: Sequence[Sequence[str]], share: float | None, is_grouped: bool) 
 
 
 def _row(row: Sequence[str], share: float | None) -> str:
-    """With a `share` of the line's width, the last cell wraps."""
+    """Lay out a row. With a `share` of the line's width, the last cell wraps."""
     cells = list(map(_set, row))
     if share:
         cells[-1] = rf"\parbox[t]{{{share:.2f}\linewidth}}{{\raggedright {cells[-1]}\strut}}"

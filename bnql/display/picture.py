@@ -61,7 +61,7 @@ def _count_nodes(model: Model) -> int:
 
 
 def picture_of(model: Model, marks: Mapping[int, str], posteriors: Posteriors, path: Path) -> bytes:
-    """In the format that the extension names. `marks` go by the index of a variable."""
+    """Draw it in the format that the extension names. `marks` go by the index of a variable."""
     return _picture(model, "digraph", _directed(model, marks, posteriors), path)
 
 
@@ -201,7 +201,7 @@ def _arc(model: Model, parent: Variable, head: str, style: str = "") -> str:
 
 
 def _when(parent: Variable) -> str:
-    """The mark on an arc from an earlier or a numbered step."""
+    """Return the mark on an arc from an earlier or a numbered step."""
     if not isinstance(parent, Timed) or parent.lag == 0:
         return ""
     return f' [label=" {parent.when}", {_TIMED}{", constraint=false" * bool(parent.lag)}]'
@@ -210,7 +210,7 @@ def _when(parent: Variable) -> str:
 def _arcs_of_step(
     model: Model, step: Timed, general: Timed, usual: Sequence[Variable]
 ) -> Iterator[str]:
-    """Those of a numbered step's table that the general table does not give it."""
+    """Yield those of a numbered step's table that the general table does not give it."""
     drawn = {
         f"{one.base}[{step_of(one, step.step or 0)}]" if isinstance(one, Timed) else one.name
         for one in usual

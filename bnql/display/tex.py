@@ -59,7 +59,9 @@ def text(plain: str) -> str:
 
 
 def mathematics(spelled: str) -> str:
-    """Names, states and their punctuation, such as P(G=1|F), for use between dollar signs."""
+    """Return names, states and their punctuation, such as P(G=1|F), for use between
+    dollar signs.
+    """
     return "".join(map(_piece, _PIECE.findall(spelled)))
 
 

@@ -20,7 +20,7 @@ _LOG_TWO: Final = 0.6931471805599453
 
 
 def extremes(values: Array) -> tuple[float, float]:
-    """The smallest positive and the largest entry; (1, 1) if all are zero."""
+    """Return the smallest positive and the largest entry; (1, 1) if all are zero."""
     largest = float(values.max(initial=0))
     if largest == 0:
         return 1.0, 1.0
@@ -33,7 +33,8 @@ def extremes(values: Array) -> tuple[float, float]:
 
 
 def range_bits(smallest: float, largest: float, count: int) -> float:
-    """How many powers of two lie between 1, the nonzero entries of a table and any sum of them.
+    """Return how many powers of two lie between 1, the nonzero entries of a table and any sum of
+    them.
 
     The figure for a product of tables, summed over any axes, is at most the sum of theirs.
     """
@@ -51,7 +52,7 @@ def nearest_float(value: Fraction | None) -> float:
 
 
 def with_axes(values: Array, scope: Scope, axes: Scope) -> Array:
-    """A view of a table that broadcasts against one over `axes`, which include its own."""
+    """Return a view of a table that broadcasts against one over `axes`, which include its own."""
     if scope == axes:
         return values
     padded = values.reshape(values.shape + (1,) * (len(axes) - len(scope)))

@@ -16,7 +16,10 @@ FREE_MEMORY: ContextVar[int | None] = ContextVar("free memory", default=None)
 
 
 def _settings() -> list[tuple[ContextVar[Any], Any]]:
-    """The libraries' defaults. Setting their context variables directly is the fastest way."""
+    """Return the libraries' defaults.
+
+    Setting their context variables directly is the fastest way.
+    """
     np.seterr(all="warn", under="ignore")
     traps = [decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow]
     decimal.setcontext(

@@ -88,7 +88,7 @@ class Plan:
         return any(step.maximise for step in self.steps)
 
     def resized(self, changes: dict[int, int]) -> "Plan":
-        """The same steps, for other lengths of some axes."""
+        """Return the same steps, for other lengths of some axes."""
         sizes = self.sizes[:]
         for variable, size in changes.items():
             sizes[variable] = size
@@ -117,7 +117,7 @@ class Plan:
         return True
 
     def in_arrays(self, step: Step, costs: Costs) -> float:
-        """How long numpy takes for a step."""
+        """Return how long numpy takes for a step."""
         right = 0.0 if step.right == NO_SLOT else self.entries[step.right]
         left, result = self.entries[step.left], self.entries[step.result]
         return costs.in_arrays(step.work, left, right, result, step.maximise)
@@ -132,7 +132,7 @@ class Plan:
         return total
 
     def last_uses(self, steps: list[Step], keep: list[int]) -> vec[i64]:
-        """For each slot, the result of the step after which it can be freed, or NO_SLOT."""
+        """Return, for each slot, the result of the step after which it can be freed, or NO_SLOT."""
         uses = vec[i64]([NO_SLOT] * len(self.scopes))
         for step in steps:
             uses[step.left] = step.result
@@ -143,7 +143,10 @@ class Plan:
         return uses
 
     def peak_entries(self, steps: list[Step], keep: list[int] | None) -> float:
-        """The most that a run holds at once, besides its inputs. With no `keep`, it frees none."""
+        """Return the most that a run holds at once, besides its inputs.
+
+        With no `keep`, it frees none.
+        """
         entries = self.entries
         uses = self.last_uses([], []) if keep is None else self.last_uses(steps, keep)
         live = peak = 0.0
@@ -170,7 +173,7 @@ def count_entries(scope: Scope, sizes: vec[i64]) -> float:
 
 
 def quicker(work: float, in_arrays: float, costs: Costs) -> float:
-    """The time of a step, done in the core's loops or in numpy."""
+    """Return the time of a step, done in the core's loops or in numpy."""
     return min(costs.in_loops(work), in_arrays) if work < LOOP_LIMIT else in_arrays
 
 

@@ -59,7 +59,7 @@ class Problem:
         return 0 < turn <= len(self.stages) and self.stages[turn - 1].operator == MAX
 
     def has_one_stage(self) -> bool:
-        """Whether its variables may be eliminated in any order."""
+        """Return whether its variables may be eliminated in any order."""
         only: i64 = -1
         for variable in range(len(self.sizes)):
             if self.mentions[variable] and not self.is_kept(variable):

@@ -69,7 +69,7 @@ class Assembly:
         return self._declared_at[variable.index]
 
     def row_span(self, variable: int, row: int) -> Span:
-        """In a table that has impossible rows."""
+        """Return a row's place in a table that has impossible rows."""
         return self._row_spans[variable](row)
 
     def declare(self, name: "Token", states: Sequence[str], scale: Scale | None = None) -> Variable:
@@ -108,7 +108,7 @@ class Assembly:
         return model.by_name[name]
 
     def node_name(self, name: str) -> str | None:
-        """What the model calls a node of the file, if it has that node."""
+        """Return what the model calls a node of the file, if it has that node."""
         if name in self.model.by_name or name in self.utilities:
             return name
         general = self.model.by_name.get(f"{name}{NOW}")
@@ -125,7 +125,10 @@ class Assembly:
     def scale(
         self, name: "Token", words: Sequence[str], as_intervals: bool, count: int, span: Span
     ) -> Scale | None:
-        """For `count` states, or any number if that is 0. No table needs it, so a fault warns."""
+        """Return the scale for `count` states, or any number if that is 0.
+
+        No table needs it, so a fault warns.
+        """
         try:
             scale = scale_of(words, as_intervals)
             if count in (0, len(scale)):
@@ -145,7 +148,7 @@ class Assembly:
         self.described_at[variable.index] = span
 
     def describe_node(self, name: str, description: Description, span: Span) -> None:
-        """A variable or a utility."""
+        """Describe a variable or a utility."""
         if name in self.utilities:
             label, note, position = description
             self.utility_descriptions[name] = Description(label or None, note or None, position)
@@ -153,7 +156,9 @@ class Assembly:
             self.describe(self.model.by_name[name], description, span)
 
     def entries(self, rows: Array) -> Entries:
-        """With the file's own digits for any number that is too small for a float to keep them."""
+        """Return the entries, with the file's own digits for any number that is too small for a
+        float to keep them.
+        """
         subnormal = (rows > 0) & (rows < FULL_PRECISION)
         if not (self._text and subnormal.any() and np.isfinite(rows).all()):
             return Entries(rows)
@@ -190,7 +195,7 @@ class Assembly:
             raise error.at(precise or span) from None
 
     def put(self, table: Node, span: Span, row_span: Callable[[int], Span] | None) -> None:
-        """Like `add`, for a reader that finds the place of an error by itself."""
+        """Do as `add` does, for a reader that finds the place of an error by itself."""
         if self.model.tables[table.child.index]:
             raise Error(f"{table.child} has two tables")
         self.model.set_table(table)
@@ -212,7 +217,9 @@ class Assembly:
         as_weights: bool = False,
         row_span: Callable[[int], Span] | None = None,
     ) -> None:
-        """A table given as one run of numbers, the last parent changing faster than the first."""
+        """Add a table given as one run of numbers, the last parent changing faster than
+        the first.
+        """
 
         def make() -> Node:
             if not numbers.size:
@@ -227,7 +234,7 @@ class Assembly:
         self.add(make, span, row_span)
 
     def _divided(self, child: Variable, rows: Array, span: Span) -> Entries:
-        """Rows of weights, each divided by its sum."""
+        """Return rows of weights, each divided by its sum."""
         rows = without_noise(rows)
         with np.errstate(all="ignore"):
             sums = rows.sum(axis=1, keepdims=True)
@@ -257,7 +264,9 @@ class Assembly:
         span: Span,
         row_span: Callable[[int], Span] | None = None,
     ) -> None:
-        """A table given as the child's one possible state in each row; -1 is an impossible row."""
+        """Add a table given as the child's one possible state in each row; -1 is an
+        impossible row.
+        """
         if len(results) != combinations(parents):
             raise Error(
                 f"the table of {child} has {plural(len(results), 'state')}, "

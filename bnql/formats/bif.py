@@ -43,7 +43,7 @@ def _tokens(text: str, assembly: Assembly) -> "Tokens":
 
 
 def _read_blocks(text: str, position: int, assembly: Assembly, tables: "list[TableBlock]") -> int:
-    """Declares variables and lists tables, for as long as they are plain. Gives the end."""
+    """It declares variables and lists tables, for as long as they are plain. Gives the end."""
     while match := _BLOCK.match(text, position):
         name, states, _, child, parents, title = match.groups()
         position = match.end()
@@ -59,7 +59,7 @@ def _read_blocks(text: str, position: int, assembly: Assembly, tables: "list[Tab
 
 
 def _read_table(text: str, block: "TableBlock", assembly: Assembly) -> bool:
-    """Whether it was plain and right. If not, reading it by tokens finds the exact place."""
+    """Return whether it was plain and right. If not, reading it by tokens finds the exact place."""
     names, span, _, start, end = block
     by_name = assembly.model.by_name
     try:

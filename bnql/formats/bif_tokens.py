@@ -39,7 +39,7 @@ class Tokens:
         assembly.pass_over_comments(self._scanner.comments())
 
     def read_block(self, position: int, tables: list[TableBlock]) -> int:
-        """Declares a variable or lists a table. Gives the end."""
+        """It declares a variable or lists a table. Gives the end."""
         scanner = self._scanner
         scanner.jump(position)
         if scanner.token.kind == "end":
@@ -76,7 +76,7 @@ def _read_network(scanner: Scanner, assembly: Assembly) -> None:
 
 
 def _property(scanner: Scanner, wanted: str) -> str:
-    """Its text, which JavaBayes puts in quotes as a whole."""
+    """Return its text, which JavaBayes puts in quotes as a whole."""
     if not (scanner.accept("property") and (match := scanner.match(_PROPERTY))):
         raise unexpected(scanner.token, wanted)
     text = match[0][:-1].strip()

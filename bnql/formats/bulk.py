@@ -26,7 +26,9 @@ def floats(text: str, separator: str | None = None) -> Array | None:
 def rows_in_bulk(
     labels: Sequence[Sequence[str]], heads: Sequence[str], lists: Sequence[str], width: int
 ) -> Array | None:
-    """Rows of comma-separated numbers in table order, given each parent's labels as written."""
+    """Return rows of comma-separated numbers in table order, given each parent's labels
+    as written.
+    """
     commas = set(map(str.count, lists, repeat(",")))
     if len(heads) != prod(map(len, labels)) or commas != {width - 1}:
         return None

@@ -15,7 +15,10 @@ _FARTHEST = 1e300
 
 
 def quoted(text: str, hidden: str = "") -> str:
-    """With C's escapes. Control characters, and those to be `hidden`, go by their codes."""
+    """Quote it with C's escapes.
+
+    Control characters, and those to be `hidden`, go by their codes.
+    """
 
     def spell(char: str) -> str:
         if char in hidden or (char not in _ESCAPES and char <= "\uffff" and not char.isprintable()):
@@ -31,7 +34,7 @@ def unescaped(text: str) -> str:
 
 
 def coordinates(text: str, count: int) -> list[float] | None:
-    """None if it is anything else, as a broken layout is no reason to refuse a network."""
+    """Return None if it is anything else, as a broken layout is no reason to refuse a network."""
     try:
         found = list(map(float, text.strip().strip("()").replace(",", " ").split()))
     except ValueError:
@@ -45,12 +48,15 @@ def point(text: str) -> tuple[float, float] | None:
 
 
 def is_finding(text: str) -> bool:
-    """Whether a BIF or XMLBIF property is JavaBayes's `observed STATE`."""
+    """Return whether a BIF or XMLBIF property is JavaBayes's `observed STATE`."""
     return text.startswith("observed ")
 
 
 def with_property(description: Description, text: str) -> Description | None:
-    """After a BIF or XMLBIF property, `key = value`. None if that has no place in it."""
+    """Return the description after a BIF or XMLBIF property, `key = value`.
+
+    None if that has no place in it.
+    """
     key, _, value = (one.strip() for one in text.partition("="))
     part = _PARTS.get(key.lower())
     if part is None or getattr(description, part) is not None:
@@ -65,7 +71,7 @@ def with_property(description: Description, text: str) -> Description | None:
 
 
 def properties(description: Description, hidden: str, bare: bool = False) -> Iterator[str]:
-    """What `with_property` reads. If `bare`, text has quotes only where it needs them."""
+    """Yield what `with_property` reads. If `bare`, text has quotes only where it needs them."""
     for key, text in ("label", description.label), ("note", description.note):
         if text:
             spelled = quoted(text, hidden)

@@ -35,13 +35,13 @@ class Inference(Protocol):
     """What a writer cannot work out for itself."""
 
     def reachable_row(self) -> Error | None:
-        """The first row that is marked impossible and can occur."""
+        """Return the first row that is marked impossible and can occur."""
 
     def plan_expansion(self, node: Node) -> None:
-        """Refuses if this full table, with those planned before it, is over the limits."""
+        """It refuses if this full table, with those planned before it, is over the limits."""
 
     def expanded(self, node: Node) -> Iterator[tuple[Array, bool]]:
-        """Blocks of its rows, each with whether an entry is too small to keep its digits."""
+        """Yield blocks of its rows, each with whether an entry is too small to keep its digits."""
 
 
 class FlatUtility(NamedTuple):
@@ -119,7 +119,7 @@ class Export:
         which: str = "",
         keeps_names: bool = True,
     ) -> None:
-        """Of the intervals and values that neither the format nor the states' names carry."""
+        """Warn of the intervals and values that neither the format nor the states' names carry."""
         lost = [
             str(one)
             for one in node_variables(self.model)
@@ -134,7 +134,7 @@ class Export:
     def names(
         self, variables: bool = True, states: bool = True
     ) -> Iterator[tuple[str, Variable | None]]:
-        """Each name, and if it is a state's, that state's variable."""
+        """Yield each name, and if it is a state's, that state's variable."""
         for variable in node_variables(self.model):
             if variables:
                 yield variable.base, None
@@ -166,7 +166,10 @@ class Export:
         states: bool = True,
         exempt: Container[Variable | None] = (),
     ) -> None:
-        """Of those that BNQL reads back and other programs may not. They go in the remark's {}."""
+        """Warn of those that BNQL reads back and other programs may not.
+
+        They go in the remark's {}.
+        """
         odd = [
             _describe(name, owner)
             for name, owner in self.names(states=states)
@@ -191,7 +194,8 @@ class Export:
         kept: Container[Node] = (),
         label_bytes: Callable[[Variable], float] = lambda parent: 0,
     ) -> list[Node]:
-        """The tables to write, once it is certain that the format and the limits allow them all.
+        """Return the tables to write, once it is certain that the format and the limits allow them
+        all.
 
         Gates that are not `kept` are expanded. `label_bytes` is what a parent adds to each row.
         A decision's parents are all that it knows, since other programs forget the rest.
@@ -309,7 +313,7 @@ class Export:
             self._expansions.append(gate)
 
     def rows(self, table: Node, separator: str = " ") -> Iterator[str]:
-        """The shortest decimals that give back the very same floats."""
+        """Yield the shortest decimals that give back the very same floats."""
         for block in self.blocks(table):
             yield from (separator.join(map(repr, row)) for row in listed(block))
 

@@ -24,7 +24,7 @@ def as_path(path: PathLike) -> Path:
 
 
 def extension(path: Path) -> str:
-    """In lower case, and looking through `.gz`."""
+    """Return it in lower case, and looking through `.gz`."""
     return os.path.splitext(path.name.lower().removesuffix(".gz"))[1]
 
 
@@ -75,7 +75,7 @@ def read_bytes(file: IO[bytes], name: str) -> bytes:
 
 
 def decode(data: bytes, name: str) -> tuple[str, str]:
-    """The text and its encoding."""
+    """Return the text and its encoding."""
     from charset_normalizer import from_bytes
 
     # With only the first character to judge by, the first of these that fits the whole file wins.
@@ -115,7 +115,7 @@ def source_of(text: str, name: str) -> Source:
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is complete."""
+    """Return a file that takes the place of `path` only once it is complete."""
     try:
         target = path.resolve()
         draft = hidden_beside(target)
@@ -144,7 +144,7 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def replaced_by(path: Path) -> Path | None:
-    """The file that `writing` would replace, however the path is spelled."""
+    """Return the file that `writing` would replace, however the path is spelled."""
     try:
         return next((one for one in (path, path.resolve()) if one.is_file()), None)
     except (OSError, ValueError, RuntimeError):

@@ -54,7 +54,9 @@ def is_network(path: Path) -> bool:
 
 
 def suffix_of(format: str, known: Collection[str], verb: str) -> str:
-    """The extension for a format's name, which may have its dot and be in any letter case."""
+    """Return the extension for a format's name, which may have its dot and be in any
+    letter case.
+    """
     suffix = f".{format.lower().removeprefix('.')}" if isinstance(format, str) else ""
     if suffix not in known:
         names = dict.fromkeys(one[1:] for one in (".bnql", *known))

@@ -33,7 +33,7 @@ def replace(draft: Path, target: Path) -> None:
 
 
 def restoring_files(work: Iterator[_T]) -> Iterator[_T]:
-    """The work's results. Unless it runs to its end, the files that it wrote are as before.
+    """Yield the work's results. Unless it runs to its end, the files that it wrote are as before.
 
     While the work is paused at a result, what others write is no part of it.
     """

@@ -29,7 +29,7 @@ def spell_scale(scale: Scale, infinity: str) -> str:
 
 
 def named(labels: Sequence[str], scale: Scale) -> list[str]:
-    """Each state's label or else its numbers; where those repeat, its position."""
+    """Return each state's label or else its numbers; where those repeat, its position."""
     labels = [*labels, *[""] * (len(scale) - len(labels))]
     positions = list(map(str, range(len(labels))))
     for fallback in (scale.names(), positions):
@@ -40,7 +40,7 @@ def named(labels: Sequence[str], scale: Scale) -> list[str]:
 
 
 def spelled_intervals(states: Sequence[str]) -> Intervals | None:
-    """Those of names such as `..0`, `0..5` and `5..`, if they all touch."""
+    """Return those of names such as `..0`, `0..5` and `5..`, if they all touch."""
     if not states or ".." not in states[0]:
         return None
     ranges = []
@@ -60,5 +60,5 @@ def spelled_intervals(states: Sequence[str]) -> Intervals | None:
 
 
 def is_in_names(variable: Variable) -> bool:
-    """Whether the states' names alone give its numbers back."""
+    """Return whether the states' names alone give its numbers back."""
     return variable.scale in (None, spelled_intervals(variable.states), implied_by(variable.states))

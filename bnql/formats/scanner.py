@@ -121,20 +121,23 @@ class Scanner:
         return self.take()
 
     def node_name(self, wanted: str = "a name") -> Token:
-        """A name, with any arguments that touch it, as in UnBBayes's `A(p,q)`."""
+        """Return a name, with any arguments that touch it, as in UnBBayes's `A(p,q)`."""
         name = self.name(wanted)
         if name.kind == "word" and (arguments := self.match(_ARGUMENTS)):
             return Token(name.text + arguments[0], "word", (name.span[0], arguments.end()))
         return name
 
     def names(self, closer: str, separators: str = ",") -> list[Token]:
-        """The names up to a closing sign, which is taken too. Separators are optional."""
+        """Return the names up to a closing sign, which is taken too. Separators are optional."""
         return [name for group in self.name_groups(closer, separators) for name in group]
 
     def name_groups(
         self, closer: str, separators: str = ",", compound: re.Pattern[str] | None = None
     ) -> list[list[Token]]:
-        """The names between separators. What `compound` captures is one name, signs and all."""
+        """Return the names between separators.
+
+        What `compound` captures is one name, signs and all.
+        """
         groups: list[list[Token]] = [[]]
         while not self.accept(closer):
             if self.token.kind == "sign" and self.token.text in separators:
@@ -185,12 +188,15 @@ class Scanner:
         return position
 
     def raw_value(self) -> str:
-        """The text from here to the next semicolon or brace, without comments."""
+        """Return the text from here to the next semicolon or brace, without comments."""
         end = self._next_sign(self.position)
         return self.dialect.comment.sub(" ", self.text[self.position : end])
 
     def numbers(self, separators: str = ",") -> Array:
-        """The numbers up to the next semicolon, which is taken too. Separators are optional."""
+        """Return the numbers up to the next semicolon, which is taken too.
+
+        Separators are optional.
+        """
         end, raw = self._next_sign(self.position), self.raw_value()
         for separator in separators:
             raw = raw.replace(separator, " ")
@@ -209,7 +215,7 @@ class Attributes:
     """The `key = value;` lines of a block. A value is only read when it is asked for."""
 
     def __init__(self, scanner: Scanner, owner: Token, equals: str = "=") -> None:
-        """Reads from the opening brace to the closing one, passing over inner blocks.
+        """It reads from the opening brace to the closing one, passing over inner blocks.
 
         Any of the signs in `equals` may follow a key.
         """
@@ -245,7 +251,7 @@ class Attributes:
         return scanner
 
     def lone(self, key: str) -> Scanner | None:
-        """At a value that is given just once, which is left unread."""
+        """Stop at a value that is given just once, which is left unread."""
         if key not in self._starts or key in self._repeats:
             return None
         scanner = copy(self.scanner)
@@ -253,7 +259,10 @@ class Attributes:
         return scanner
 
     def text(self, key: str) -> str | None:
-        """A value that is one string. Any other is left unread, as no answer depends on it."""
+        """Return a value that is one string.
+
+        Any other is left unread, as no answer depends on it.
+        """
         scanner = self.lone(key)
         if scanner is None or (token := scanner.take()).kind != "string" or not scanner.at(";"):
             return None
@@ -269,7 +278,7 @@ class Attributes:
         return found
 
     def block(self, key: str) -> "Attributes | None":
-        """The first inner block of a kind, if it is well formed."""
+        """Return the first inner block of a kind, if it is well formed."""
         if key not in self._blocks:
             return None
         scanner = copy(self.scanner)
@@ -280,7 +289,7 @@ class Attributes:
             return None
 
     def is_blank(self, key: str, default: str = "") -> bool:
-        """Whether a value is one string that is empty, or only repeats the default."""
+        """Return whether a value is one string that is empty, or only repeats the default."""
         scanner = self.lone(key)
         return scanner is not None and scanner.take().text in ("", default) and scanner.at(";")
 
@@ -288,7 +297,9 @@ class Attributes:
         return self.at(key).names(";", "(),") if key in self.keys else []
 
     def row_span(self, key: str, rows: int) -> Callable[[int], Span]:
-        """Finds where a row starts in a table of so many, which is slow and so left until asked."""
+        """It finds where a row starts in a table of so many, which is slow and so left
+        until asked.
+        """
 
         def find(row: int) -> Span:
             words = self.words(key)
@@ -297,7 +308,9 @@ class Attributes:
         return find
 
     def places(self, key: str) -> list[str]:
-        """A list in which an entry that is left out, as in `(, "b")`, keeps its place as ""."""
+        """Return a list in which an entry that is left out, as in `(, "b")`, keeps its
+        place as "".
+        """
         if key not in self.keys:
             return []
         scanner, entries, is_open = self.at(key), [], True

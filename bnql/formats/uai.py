@@ -124,7 +124,7 @@ def _variable(words: _Words, model: Model) -> Variable:
 def _add_table(
     assembly: Assembly, scope: Sequence[Variable], numbers: Array, is_bayes: bool
 ) -> str:
-    """Gives any warning."""
+    """It gives any warning."""
     model = assembly.model
     if not scope:  # a constant, which any variable can carry
         scope, numbers, is_bayes = model.variables[:1], numbers.repeat(model.sizes[0]), False
@@ -142,7 +142,7 @@ def _add_table(
 
 
 def read_query(model: Model, path: Path) -> list[Variable]:
-    """A count, then that many variables."""
+    """Read a count, then that many variables."""
     source = read_source(path)
     words = _Words(source.text)
     try:
@@ -156,7 +156,10 @@ def read_query(model: Model, path: Path) -> list[Variable]:
 
 
 def read_evidence(model: Model, path: Path) -> list[Is]:
-    """A count, then pairs of indices. An even number of words has a count of samples first."""
+    """Read a count, then pairs of indices.
+
+    An even number of words has a count of samples first.
+    """
     source = read_source(path)
     words = _Words(source.text)
     findings = []

@@ -28,7 +28,7 @@ class TableOrder:
             self._is_in_doubt = len(_NAMED_SCOPE.findall(text)) >= tables
 
     def axes(self, table: int, scope: list[Variable], numbers: Array) -> list[Variable]:
-        """The variables of a table, from the slowest to the fastest."""
+        """Return the variables of a table, from the slowest to the fastest."""
         if self._factor_orders:
             return self._as_listed(table, scope)
         if self._is_reversed:

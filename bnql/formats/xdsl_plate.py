@@ -78,7 +78,7 @@ class Plate:
         yield entry, self._at(name, NOW), now + [self._at(word, When(lag=1)) for word in earlier]
 
     def parents(self, node: Element) -> list[Variable]:
-        """Of a node outside the plate."""
+        """Return those of a node outside the plate."""
         name, words = node.token("id"), node.words_of("parents")
         if not (inside := next(filter(self.repeats, words), None)):
             return list(map(self._assembly.variable, words))

@@ -64,7 +64,7 @@ def _terms(node: Element, assembly: Assembly) -> list[tuple[str, Fraction]]:
 def _weights(
     sums: dict[str, list[tuple[str, Fraction]]], assembly: Assembly
 ) -> dict[str, Fraction]:
-    """How much each term counts in the total. What is in no sum counts once."""
+    """Return how much each term counts in the total. What is in no sum counts once."""
     graph = {name: [term for term, _ in terms] for name, terms in sums.items()}
     try:
         order = list(TopologicalSorter(graph).static_order())

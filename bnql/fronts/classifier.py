@@ -110,7 +110,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @isolated
     def predict_proba(self, X: Any) -> Array:
-        """An array of rows by `classes_`."""
+        """Return an array of rows by `classes_`."""
         check_is_fitted(self)
         X = _checked(X, self)
         validate_data(self, X, reset=False, skip_check_array=True)
@@ -134,7 +134,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[likeliest])
 
     def _feature_names(self) -> list[str]:
-        """Those of their variables."""
+        """Return those of their variables."""
         written = getattr(self, "feature_names_in_", [""] * self.n_features_in_)
         names: dict[str, None] = {}
         for at, name in enumerate(written):
@@ -165,7 +165,7 @@ def _columns(X: Any) -> list[Any]:
 
 
 def _classes(y: Any) -> tuple[Array, Array]:
-    """The distinct labels, and each row's position among them."""
+    """Return the distinct labels, and each row's position among them."""
     labels = column_or_1d(y, warn=True)
     if labels.dtype == object and any(map(is_missing, labels)):
         raise ValueError("y has blanks; leave out the rows that have no class")

@@ -39,7 +39,10 @@ class PlanCache:
         self._outline_bytes = 0
 
     def successor(self) -> "PlanCache":
-        """For a model that has changed. It holds no table, so it can give no stale answer."""
+        """Return a cache for a model that has changed.
+
+        It holds no table, so it can give no stale answer.
+        """
         after = PlanCache(self._most_bytes)
         if self._outline_bytes <= self._most_bytes / 2:
             after.outlines, after._outline_bytes = self.outlines, self._outline_bytes

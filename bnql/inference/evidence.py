@@ -101,13 +101,13 @@ class Evidence:
         return findings_of(self.model.variables, self.fixed, self.forced, self.soft)
 
     def plus(self, *findings: Finding) -> "Evidence":
-        """With outcomes that are asked about, which set no decision."""
+        """Return this evidence with outcomes that are asked about, which set no decision."""
         more = Evidence(self.model)
         more._sort([part for one in (*self.findings(), *findings) for part in conjuncts(one)])
         return more
 
     def setting(self, states: dict[int, int]) -> "Evidence":
-        """With more decisions set, even to what is forbidden."""
+        """Return this evidence with more decisions set, even to what is forbidden."""
         more = Evidence(self.model)
         more.fixed, more.forced, more.soft = (
             self.fixed | states,

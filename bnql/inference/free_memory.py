@@ -31,7 +31,10 @@ def _under_ulimits() -> Iterator[int]:
 def room_in_cgroups(
     membership: Path = Path("/proc/self/cgroup"), mount: Path = Path("/sys/fs/cgroup")
 ) -> Iterator[int]:
-    """In this process's group and each above it. A container sees its own at the top."""
+    """Yield the room in this process's group and each above it.
+
+    A container sees its own at the top.
+    """
     try:
         groups = re.findall(r"(?m)^\d+:([^:]*):/(.*)$", membership.read_text())
     except (OSError, ValueError):

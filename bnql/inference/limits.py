@@ -83,7 +83,10 @@ class Limits:
         return Limits(self._chosen_memory, self.chosen_cost, self.runtime, costs, self.time_limit)
 
     def allowance(self) -> "Allowance":
-        """For one statement on rows. The default limit bounds each row, so no file is too long."""
+        """Return the allowance for one statement on rows.
+
+        The default limit bounds each row, so no file is too long.
+        """
         return Allowance(self.chosen_cost or math.inf)
 
     def refusal(self, operations: float, size: float, way_out: str) -> TooExpensive:
@@ -107,7 +110,7 @@ class Allowance:
         self.is_bounded = operations < math.inf
 
     def spend(self, operations: float) -> None:
-        """Called before the work."""
+        """Count work before it is done."""
         self._spent += operations
         if self._spent > self._most:
             raise TooExpensive(

@@ -72,7 +72,7 @@ class Prepared:
         return plan
 
     def _left(self) -> Scope:
-        """The free targets that simplifying has not settled."""
+        """Return the free targets that simplifying has not settled."""
         if self.simplified is None:
             return self.reduction.free
         return tuple([v for v in self.reduction.free if self.problem.sizes[v] > 1])
@@ -108,7 +108,7 @@ class Prepared:
         return float(int(FRACTION_SLOWDOWN * (1.0 + (self._bits() / _FRACTION_BITS) ** 2)))
 
     def size(self, keep_all: bool = False) -> int:
-        """The most bytes that a run takes."""
+        """Return the most bytes that a run takes."""
         return int(self._bytes(self.plan, keep_all))
 
     def _bytes(self, plan: Plan, keep_all: bool) -> float:
@@ -127,7 +127,7 @@ class Prepared:
         return self.goal.maximise or self.goal.draws
 
     def restore(self, results: list[Ranged]) -> list[Ranged]:
-        """Results over the states as declared."""
+        """Return results over the states as declared."""
         simplified, free = self.simplified, self.reduction.free
         if simplified is None:
             return results
@@ -137,7 +137,7 @@ class Prepared:
         return results[:1] + [simplified.restore(marginals.get(v, results[0]), (v,)) for v in free]
 
     def restore_states(self, states: list[int]) -> dict[int, int]:
-        """Of the free targets, by the model's index."""
+        """Return the states of the free targets, by the model's index."""
         simplified, variables = self.simplified, self.reduction.variables
         if simplified is None:
             return {variables[v]: states[v] for v in self.reduction.free}

@@ -105,7 +105,7 @@ def prepare(
 
 
 def simplified(job: Job, limits: Limits) -> Prepared:
-    """A plan for a hard job's own numbers."""
+    """Return a plan for a hard job's own numbers."""
     hard = job.prepared
     smaller = simplify(hard.problem, [block.array() for block in job.inputs()], hard.reduction.free)
     plan = make_plan(smaller.problem, _costs_for(hard.goal, limits), hard.goal.runs)
@@ -114,7 +114,7 @@ def simplified(job: Job, limits: Limits) -> Prepared:
 
 
 def unaffordable_fractions(model: Model, selection: Selection, limits: Limits) -> float:
-    """The entries of the tables, if making them exact would itself be over the limits."""
+    """Return the entries of the tables, if making them exact would itself be over the limits."""
     potentials = [one for owner in selection.tables for one in model.families[owner].potentials]
     entries = float(sum([one.values.size for one in potentials + model.factor_potentials]))
     fits = entries * FRACTION_SLOWDOWN <= limits.max_cost and limits.fits(entries * FRACTION_BYTES)

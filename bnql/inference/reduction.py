@@ -86,7 +86,7 @@ class Reduction:
         self.free: Scope = tuple(free)  # the targets that have an axis
 
     def named(self, scope: Scope) -> Scope:
-        """From the engine's numbers to the model's."""
+        """Translate from the engine's numbers to the model's."""
         return tuple([self.variables[variable] for variable in scope])
 
     def inputs(self, fixed: dict[int, int], soft: list[Potential]) -> list[Block]:
@@ -104,5 +104,5 @@ class Reduction:
 def reduced(
     potentials: list[Potential], count: int, fixed: dict[int, int], targets: Scope
 ) -> Reduction:
-    """Of loose potentials, over `count` variables besides any helpers."""
+    """Return the reduction of loose potentials, over `count` variables besides any helpers."""
     return Reduction([], Selection([], [], []), potentials, [], fixed, targets, count)

@@ -85,7 +85,7 @@ def _mark_ancestors(
 def _mark_connected(
     families: list[Family], marks: vec[i64], needed: list[int], starts: list[int]
 ) -> None:
-    """The tables that unobserved variables link to the starts."""
+    """Mark the tables that unobserved variables link to the starts."""
     # Sets of linked variables, each named by one of them, counted from 1. The last is the starts'.
     query = len(marks)
     leaders = vec[i64]([0] * (query + 1))
@@ -120,7 +120,7 @@ def _leader(leaders: vec[i64], member: i64) -> i64:
 
 
 def _mark_constraining(families: list[Family], marks: vec[i64], seen: vec[i64]) -> None:
-    """The other tables that could rule the evidence out.
+    """Mark the other tables that could rule the evidence out.
 
     A table without zeros cannot, and it frees its variable from whatever lies above.
     """

@@ -93,7 +93,7 @@ class Solver:
     def reachable_row(
         self, evidence: Evidence | None = None, needed: Iterable[int] | None = None
     ) -> Reached | None:
-        """The first row marked impossible that can occur, among some variables' tables."""
+        """Return the first row marked impossible that can occur, among some variables' tables."""
         model = self.model
         evidence, marked = evidence or Evidence(model), model.has_impossible_rows
         marked = marked if needed is None or not marked else marked.intersection(needed)
@@ -148,7 +148,7 @@ class Solver:
         return prepared.restore(self.run(job).results())
 
     def shares(self, job: Job, first: int) -> Any:
-        """The results from `first` on, end to end and each divided by its total: an array.
+        """Return the results from `first` on, end to end and each divided by its total: an array.
 
         Where that might lose something, or a total is zero, it is the list of all `results`.
         """
@@ -160,7 +160,7 @@ class Solver:
         return run.results() if shares is None else shares
 
     def best(self, job: Job) -> tuple[Ranged, dict[int, int]]:
-        """The largest weight, and the states that have it."""
+        """Return the largest weight, and the states that have it."""
         prepared, plan = job.prepared, job.prepared.plan
         if not prepared.in_slices:
             run = self.run(job)

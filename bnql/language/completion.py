@@ -178,7 +178,7 @@ def _is_utility(before: str, model: Model) -> bool:
 
 
 def _typed(model: Model, name: str) -> Variable | None:
-    """For any step of a variable with time, one that has its states."""
+    """Return, for any step of a variable with time, one that has its states."""
     base, inside = split_name(name)
     base = _unquoted(base)
     if inside is None:
@@ -200,7 +200,7 @@ def _variables(model: Model, is_template: bool) -> list[tuple[str, str]]:
 
 
 def _thresholds(model: Model, name: str, sign: str) -> list[str]:
-    """The numbers that a variable can be compared with, without splitting an interval."""
+    """Return the numbers that a variable can be compared with, without splitting an interval."""
     variable = _typed(model, name)
     if not (variable and variable.takes_numbers and (scale := variable.numbers)):
         return []
@@ -209,7 +209,7 @@ def _thresholds(model: Model, name: str, sign: str) -> list[str]:
 
 
 def _unshared_states(model: Model) -> list[str]:
-    """Those that may stand alone, as findings. A bare number may not."""
+    """Return those that may stand alone, as findings. A bare number may not."""
     counts = Counter(state for variable in model.variables for state in variable.states)
     counts.update(state for one in model.variables if one.has_time for state in one.states)
     return [
@@ -229,7 +229,7 @@ def _as_cpt(model: Model, name: str, rows: str) -> str:
 
 
 def _variable_at_hand(before: str) -> str | None:
-    """The variable, as typed, if one of its states comes next."""
+    """Return the variable, as typed, if one of its states comes next."""
     if match := _STATE_OF.search(before[-500:]):
         return match[1]
     if table := _TABLE.match(before):
@@ -240,7 +240,7 @@ def _variable_at_hand(before: str) -> str | None:
 
 
 def _accepted(before: str) -> set[str]:
-    """The grammar's terminals that may come next."""
+    """Return the grammar's terminals that may come next."""
     if len(before) > _LONGEST_PARSED:
         return {"NAME"}
     parser = lark_parser().parse_interactive(before, start="script")

@@ -193,12 +193,12 @@ def explain(text: str, unexpected: UnexpectedInput) -> Error:
 
 
 def acceptable(parser: Any) -> set[str]:
-    """The grammar's terminals that an interactive parser can take next."""
+    """Return the grammar's terminals that an interactive parser can take next."""
     return set(parser.accepts())
 
 
 def statement_context(text: str, position: int) -> tuple[int, list[int]]:
-    """Where the statement at a position starts, and where its open brackets are."""
+    """Return where the statement at a position starts, and where its open brackets are."""
     start = 0
     opened: list[int] = []
     for match in _STRUCTURE.finditer(text, 0, position):

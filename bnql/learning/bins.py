@@ -22,7 +22,7 @@ def binned(values: Array, cuts: Sequence[float]) -> Column:
 
 
 def cut_points(values: Array, bins: int, weights: Array | None = None) -> list[float]:
-    """The ends of at most so many bins of about equal weight, none of them empty.
+    """Return the ends of at most so many bins of about equal weight, none of them empty.
 
     A value that would fill a bin gets one to itself. NaN is a blank; infinities join the tails.
     """
@@ -84,7 +84,7 @@ def _around_common_values(masses: Array, bins: int) -> list[int]:
 
 
 def _next_cut(found: Array, below: Array, start: int, end: int, bins: int) -> float:
-    """Where the first of so many bins ends. It leaves a value for each of the others."""
+    """Return where the first of so many bins ends. It leaves a value for each of the others."""
     share = (below[end] - below[start]) / bins
     misses = np.abs(below[start + 1 : end - bins + 2] - below[start] - share)
     near = start + 1 + np.flatnonzero(misses <= max(misses.min(), _SLACK * share))
@@ -93,7 +93,9 @@ def _next_cut(found: Array, below: Array, start: int, end: int, bins: int) -> fl
 
 
 def _roundest(low: float, high: float, ideal: float) -> float:
-    """The number above `low` and up to `high` with the fewest digits; of those, the nearest."""
+    """Return the number above `low` and up to `high` with the fewest digits; of those,
+    the nearest.
+    """
     if low < 0 <= high:
         return 0.0
     top = math.floor(math.log10(max(abs(low), abs(high))))

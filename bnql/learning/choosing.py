@@ -233,6 +233,6 @@ def _add_losses(trial: Trial, recipe: Recipe, graph: Graph, losses: dict[Recipe,
 
 
 def _least(losses: dict[Recipe, float], method: Method | None = None) -> Recipe:
-    """Of equals, the first tried, which is the simplest."""
+    """Return, of equals, the first tried, which is the simplest."""
     recipes = [recipe for recipe in losses if method in (None, recipe.method)]
     return min(recipes, key=lambda recipe: round(losses[recipe], 7))

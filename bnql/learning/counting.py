@@ -33,7 +33,9 @@ class Counter:
                 self.rows.append(rows)
 
     def tables(self, keys: Array, cells: i64, others: list[int]) -> Array:
-        """The weight of each key, along a row for each state of each of the other columns."""
+        """Return the weight of each key, along a row for each state of each of the
+        other columns.
+        """
         if _COMPILED:
             counts = self._in_loops(vec[i32](keys), cells, others)
             return np.frombuffer(memoryview(counts)).reshape(-1, cells)

@@ -95,7 +95,7 @@ def best_run(
     expectation_of: Callable[[Model], Expecting],
     settings: FitSettings,
 ) -> EmRun:
-    """The best of several starts, which differ in the tables that are `unsure`."""
+    """Return the best of several starts, which differ in the tables that are `unsure`."""
     unseen = [family for family in families if family.is_thin and not family.seen.any()]
     blind = {family for family in unseen if family.table.rows is None}
     generator, max_rounds = np.random.default_rng(settings.seed), settings.max_rounds

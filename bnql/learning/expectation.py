@@ -41,7 +41,7 @@ def seen_counts(table: Node, cases: Cases) -> Array:
 
 
 def refuse_impossible_rows(model: Model, cases: Cases) -> None:
-    """If a case shows parent states that a table says never occur together."""
+    """Refuse if a case shows parent states that a table says never occur together."""
     for index in sorted(model.has_impossible_rows):
         table = model.tables[index]
         assert table and table.impossible is not None
@@ -99,7 +99,7 @@ class Expectation:
                 self.groups.append((plan, examples[chunk], part, weights[chunk]))
 
     def __call__(self, model: Model) -> tuple[float, dict[int, Array]]:
-        """The log-likelihood, and the counts by variable."""
+        """Return the log-likelihood, and the counts by variable."""
         likelihood, counts, bound = 0.0, dict(self.seen), None
         for index, seen in self.seen.items():
             table = model.tables[index]

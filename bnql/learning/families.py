@@ -119,7 +119,9 @@ class FittedFamily:
         return len({column.tobytes() for column in self.start().T}) < self.table.child.size
 
     def start(self) -> Array:
-        """Counts for EM to begin with: the rows that show the whole family, and its table."""
+        """Return counts for EM to begin with: the rows that show the whole family, and
+        its table.
+        """
         before = self.before
         if self.table.rows is not None and self.is_repeat and not self.seen.any():
             before = self.table.rows  # so that hidden states keep the meaning that they were given
@@ -181,7 +183,9 @@ def tidy_cases(cases: Array) -> Array:
 
 
 def bearing_rows(model: Model, cases: Cases) -> dict[int, Array | None]:
-    """For each variable, the rows in which it or a descendant is filled; None for all rows."""
+    """Return, for each variable, the rows in which it or a descendant is filled; None
+    for all rows.
+    """
     complete, partial = cases.filled()
     bearing: dict[int, Array | None] = {}
     for index in TopologicalSorter(dict(enumerate(model.children))).static_order():

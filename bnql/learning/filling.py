@@ -42,7 +42,10 @@ class Filler:
         return [total / _COUNTED for total in sums]
 
     def _sweeps(self, graph: Graph) -> Iterator[list[Array]]:
-        """Gibbs sampling, with the tables estimated afresh for each sweep. Yield their counts."""
+        """Run Gibbs sampling, with the tables estimated afresh for each sweep.
+
+        Yield their counts.
+        """
         children: list[list[int]] = [[] for _ in graph]
         for child, parents in enumerate(graph):
             for parent in parents:

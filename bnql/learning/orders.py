@@ -151,7 +151,7 @@ class Orders:
             self.chosen[child] = self.before[child] if places[child] > goal else self.after[child]
 
     def anneal(self, sweeps: i64, hot: float, cold: float) -> list[Scope]:
-        """The parents that each variable ends with."""
+        """Return the parents that each variable ends with."""
         count = len(self.order)
         for sweep in range(sweeps + 3):
             heat = hot * math.pow(cold / hot, float(sweep) / float(sweeps + 1))
@@ -164,7 +164,7 @@ class Orders:
         return [self.parents[choice] for choice in self.chosen]
 
     def visited(self, child: i64) -> list[Scope]:
-        """The parents that it has held, from the longest held down."""
+        """Return the parents that it has held, from the longest held down."""
         held: list[tuple[int, int]] = []
         for choice in range(self.firsts[child], self.firsts[child + 1]):
             if self.visits[choice]:

@@ -88,7 +88,7 @@ def order_of(graph: Graph) -> list[int]:
 
 
 def reaches(graph: Graph, ancestor: int, starts: Collection[int]) -> bool:
-    """Whether it is one of the starts, or above one."""
+    """Return whether it is one of the starts, or above one."""
     seen, waiting = set(starts), list(starts)
     while waiting and ancestor not in seen:
         for parent in graph[waiting.pop()]:

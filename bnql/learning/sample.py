@@ -53,7 +53,7 @@ def narrow(codes: Array, size: int) -> Array:
 
 
 def sample_of(columns: Mapping[str, Column], weights: Array | None) -> tuple[list[str], Sample]:
-    """The names in order, and the distinct rows in order."""
+    """Return the names in order, and the distinct rows in order."""
     names = sorted(columns)
     sizes = [columns[name].size for name in names]
     codes = [narrow(*columns[name]) for name in names]
@@ -63,7 +63,9 @@ def sample_of(columns: Mapping[str, Column], weights: Array | None) -> tuple[lis
 
 
 def distinct_rows(columns: Sequence[Column], weights: Array) -> tuple[Array, Array]:
-    """One row of each kind that has any weight, sorted by content, and each kind's weight."""
+    """Return one row of each kind that has any weight, sorted by content, and each
+    kind's weight.
+    """
     rows = np.flatnonzero(weights > 0)
     _, keys = kinds(((codes + 1, size + 1) for codes, size in columns), len(weights))
     # Fractions are added from the smallest up, so that rounding does not follow the rows' order.
@@ -74,6 +76,6 @@ def distinct_rows(columns: Sequence[Column], weights: Array) -> tuple[Array, Arr
 
 
 def ranked(values: Array) -> Column:
-    """Numbers as codes in their own order. NaN is a blank."""
+    """Return numbers as codes in their own order. NaN is a blank."""
     found, codes = np.unique(values, return_inverse=True)
     return Column(np.where(np.isnan(values), -1, codes), len(found))

@@ -28,7 +28,7 @@ def bic_penalty(sample: Sample) -> float:
 
 
 def _log_rising(counts: Array, priors: Array) -> Array:
-    """For each row, the sum of log Γ(count + prior) - log Γ(prior)."""
+    """Return, for each row, the sum of log Γ(count + prior) - log Γ(prior)."""
     rows, cells = np.nonzero(counts > 1e-9)
     logs = np.fromiter(map(math.lgamma, (counts[rows, cells] + priors[rows]).tolist()), float)
     logs -= np.fromiter(map(math.lgamma, priors.tolist()), float)[rows]
@@ -60,7 +60,7 @@ class Scorer:
         return self(child, parents) - self(child, without(parents, parent))
 
     def extended(self, child: int, parents: Scope, others: list[int]) -> list[tuple[float, Scope]]:
-        """The score and the parents, with each of the others added."""
+        """Return the score and the parents, with each of the others added."""
         known = self.known[child]
         families = [tuple(sorted((*parents, other))) for other in others]
         new = [at for at, family in enumerate(families) if family not in known]

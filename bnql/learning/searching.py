@@ -103,7 +103,7 @@ class Search:
         return tried
 
     def _room(self, child: int, parents: Scope) -> float:
-        """The most states that one more parent can have."""
+        """Return the most states that one more parent can have."""
         scorer = self.scorer
         size, contexts = scorer.sizes[child], scorer.contexts(parents)
         room = _MOST_ENTRIES / (size * contexts)
@@ -161,7 +161,7 @@ class Search:
         return sum(self.scorer(one, new[one]) - self.scorer(one, old[one]) for one in children)
 
     def _merged(self, best: Graph, rival: Graph) -> Graph:
-        """The better of two graphs, with each region in which the other beats it."""
+        """Return the better of two graphs, with each region in which the other beats it."""
         if self._gain(best, rival, self.children) > _TIE:
             best, rival = rival, best
         regions = {child: [child] for child in self.children if best[child] != rival[child]}

@@ -92,7 +92,9 @@ def fit_sequences(
 
 
 def _tells_states_apart(family: FittedFamily) -> bool:
-    """Whether a table was declared with no two rows alike, and so is a start that EM can leave."""
+    """Return whether a table was declared with no two rows alike, and so is a start that EM can
+    leave.
+    """
     rows = family.table.rows
     return rows is not None and len({row.tobytes() for row in rows}) == len(rows)
 
@@ -149,7 +151,7 @@ class _Views:
         return np.asarray(~np.isin(steps, self._others(child)))
 
     def _others(self, general: Timed) -> list[int]:
-        """The steps that a general table does not cover."""
+        """Return the steps that a general table does not cover."""
         timeline, base = self._timeline, general.base
         special, table = self._template.special.tolist(), timeline.general(base)
         return [step for step in special if timeline.node_at(base, step) is not table]
@@ -253,7 +255,7 @@ class _Expectation:
     def _contradiction(
         self, sequences: Sequences, segment: Segment, passed: Passed, number: int
     ) -> Error:
-        """At the last step that some state still reached."""
+        """Return the error at the last step that some state still reached."""
         start, stop = segment.starts[number : number + 2]
         reached = (passed.messages.take(slice(start, stop)).logs() > -np.inf).any(axis=1)
         step = segment.steps[start + reached.sum() - 1]

@@ -59,7 +59,9 @@ def levels_of(counts: Array) -> list[Array]:
 
 
 def leaning_counts(sample: Sample, child: int, parents: Scope) -> list[Array]:
-    """As `levels_of`, but each level uses every row in which its own columns are filled."""
+    """Do as `levels_of` does, but let each level use every row in which its own columns
+    are filled.
+    """
     return [sample.counts([*parents[:count], child]) for count in range(len(parents) + 1)]
 
 

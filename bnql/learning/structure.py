@@ -100,7 +100,10 @@ def searched(
 def described(
     names: list[str], wide: Graph, allowed: Allowed, strengths: Strengths, directed: Arcs | None
 ) -> Structure:
-    """Without a list of the `directed` arcs, they follow from the graph and the rules."""
+    """Describe the arcs.
+
+    Without a list of the `directed` ones, those follow from the graph and the rules.
+    """
     graph = narrowed(wide, allowed, strengths)
     if directed is None:
         directed = compelled(graph, ruled(graph, allowed))

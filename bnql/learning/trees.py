@@ -63,7 +63,7 @@ def _states(sample: Sample, column: int) -> Array:
 
 
 def pair_gains(sample: Sample) -> Array:
-    """What an arc between two lone columns adds to the BIC."""
+    """Return what an arc between two lone columns adds to the BIC."""
     free = np.array(sample.sizes) - 1
     return np.asarray(pair_information(sample) - bic_penalty(sample) * np.outer(free, free))
 

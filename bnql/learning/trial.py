@@ -27,7 +27,7 @@ _RANKED_IN_TURN = 16
 
 
 def _shares(logs: Array) -> Array:
-    """From logarithms by state and row, to probabilities by row and state."""
+    """Go from logarithms by state and row, to probabilities by row and state."""
     shares = np.exp(logs - logs.max(axis=0))
     return np.asarray((shares / shares.sum(axis=0)).T)
 
@@ -38,7 +38,10 @@ class Trainer:
         self._levels: dict[tuple[int, Scope], list[Array]] = {}
 
     def table(self, child: int, parents: Scope, strength: float) -> Array:
-        """With an axis for each parent and then the child. The target is the last to be let go."""
+        """Return it with an axis for each parent and then the child.
+
+        The target is the last to be let go.
+        """
         leaning = tuple(sorted(parents, key=lambda parent: parent != self.target))
         if (child, parents) not in self._levels:
             self._levels[child, parents] = leaning_counts(self.sample, child, leaning)
@@ -46,7 +49,7 @@ class Trainer:
         return table.transpose([*map(leaning.index, parents), len(parents)])
 
     def graph(self, method: Method, count: int, effort: float) -> Graph:
-        """Over the target and so many of the best features."""
+        """Return the graph over the target and so many of the best features."""
         features = self.features[:count]
         if method == "search":
             allowed = self.allowed.only([self.target, *features])
@@ -89,7 +92,9 @@ class Trainer:
         return round(float(parts[0] + parts[1] - parts[2] - parts[3] - chance), 7)
 
     def _left_out(self, sample: Sample, feature: int) -> Array:
-        """The log likelihood of each row's cell under each class, had that case not been seen."""
+        """Return the log likelihood of each row's cell under each class, had that case not been
+        seen.
+        """
         counts, codes = sample.counts([self.target, feature]), sample.columns[feature]
         own = sample.columns[self.target] == np.arange(len(counts))[:, None]
         taken = own * np.minimum(sample.weights, 1.0) * (codes >= 0)
@@ -132,7 +137,7 @@ class Trial:
         return np.asarray(np.log(table)[tuple(at)])
 
     def exact_loss(self, graph: Graph, strength: float) -> float:
-        """By the engine, where cells are blank."""
+        """Compute it by the engine, where cells are blank."""
         target = self.trainer.target
         joined = {one for child, own in enumerate(graph) if own for one in (child, *own)}
         if target not in joined or not any(self._blanks[one] for one in joined):

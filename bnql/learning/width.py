@@ -10,7 +10,9 @@ from bnql.learning.strengths import Strengths
 
 
 def crowded(graph: Graph, allowed: Allowed) -> set[int]:
-    """The variables of the largest steps in summing it out; none if that is within the limits."""
+    """Return the variables of the largest steps in summing it out; none if that is within the
+    limits.
+    """
     if not any(graph):
         return set()
     scopes = [(*parents, child) for child, parents in enumerate(graph)]

@@ -46,7 +46,7 @@ class Cases:
         return Cases(columns, self.count, self.weights)
 
     def any_filled(self) -> Array:
-        """For each row, whether it has a cell that is not blank."""
+        """Return, for each row, whether it has a cell that is not blank."""
         filled = np.zeros(self.count, bool)
         for codes in self.columns.values():
             filled |= codes > BLANK
@@ -58,7 +58,7 @@ class Cases:
         return (self.take(slice(start, start + size)) for start in range(0, self.count, size))
 
     def filled(self) -> tuple[frozenset[int], frozenset[int]]:
-        """The variables that are observed in every row, and those observed in only some."""
+        """Return the variables that are observed in every row, and those observed in only some."""
         complete = {variable for variable, codes in self.columns.items() if codes.min() > BLANK}
         others = self.columns.keys() - complete
         return frozenset(complete), frozenset(v for v in others if self.columns[v].max() > BLANK)
@@ -88,11 +88,11 @@ class Cases:
         return counts[1:].reshape(shape).astype(float, copy=False)
 
     def distinct(self, sizes: Sizes) -> tuple[Array, Array]:
-        """One row of each kind, and each row's kind."""
+        """Return one row of each kind, and each row's kind."""
         return kinds([(codes, sizes[v] + 1) for v, codes in self.columns.items()], self.count)
 
     def by_blanks(self, variables: Iterable[int]) -> list[Array]:
-        """The row numbers of each pattern of blanks among some columns."""
+        """Return the row numbers of each pattern of blanks among some columns."""
         return groups(*kinds([(self.columns[v] == BLANK, 2) for v in variables], self.count))
 
 
@@ -134,5 +134,5 @@ def groups(examples: Array, kind: Array) -> list[Array]:
 
 
 def run_starts(values: Array) -> Array:
-    """Where each run of equal values starts, and then the end."""
+    """Return where each run of equal values starts, and then the end."""
     return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])

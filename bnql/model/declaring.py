@@ -14,7 +14,7 @@ _ENTRIES_AT_ONCE = 4096
 
 
 def listed(rows: Array) -> Iterator[list[Any]]:
-    """Each row as a list, without ever holding a large table as Python objects."""
+    """Yield each row as a list, without ever holding a large table as Python objects."""
     step = max(1, _ENTRIES_AT_ONCE // rows.shape[1])
     for start in range(0, len(rows), step):
         yield from rows[start : start + step].tolist()

@@ -124,7 +124,7 @@ def derived(formula: Formula, values: ParameterValues) -> Derived:
 
 
 def remainder(numbers: Sequence[Fraction]) -> Fraction:
-    """What they leave of 1. It follows any of them that follows a parameter."""
+    """Return what they leave of 1. It follows any of them that follows a parameter."""
     value = 1 - sum(numbers, Fraction(0))
     if Derived not in map(type, numbers):
         return value
@@ -150,7 +150,7 @@ def has_formulas(numbers: Array | None) -> bool:
 
 
 def formulas_in(numbers: Array) -> Iterable[tuple[Derived, list[int]]]:
-    """Each derived number, with the flat positions at which it stands."""
+    """Return each derived number, with the flat positions at which it stands."""
     found: dict[int, tuple[Derived, list[int]]] = {}
     for at, number in enumerate(numbers.flat):
         if type(number) is Derived:
@@ -165,7 +165,7 @@ def parameters_in(numbers: Array | None) -> frozenset[str]:
 
 
 def revised(numbers: Array, revise: Revise) -> Array:
-    """A copy, with each derived number replaced."""
+    """Return a copy, with each derived number replaced."""
     result = numbers.copy()
     for number, places in formulas_in(numbers):
         np.put(result, places, np.array([revise(number)], dtype=object))

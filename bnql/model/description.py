@@ -9,7 +9,7 @@ class Description(NamedTuple):
     position: tuple[float, float] | None = None  # x to the right, y downwards
 
     def updated(self, newer: "Description") -> "Description":
-        """With the parts that `newer` has. An empty text erases."""
+        """Return it with the parts that `newer` has. An empty text erases."""
         return Description(
             (self.label if newer.label is None else newer.label) or None,
             (self.note if newer.note is None else newer.note) or None,

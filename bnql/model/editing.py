@@ -44,7 +44,9 @@ def with_rows(
     impossible: Array,
     cases: Array | None = None,
 ) -> Cpt:
-    """The table with a row of `numbers` wherever its pattern applies, and the rest as written."""
+    """Return the table with a row of `numbers` wherever its pattern applies, and the rest as
+    written.
+    """
     child, old = table.child, table.written
     # The rows that no pattern covers fall to one more, which stands for what is there.
     kept = [] if None in patterns else [None]
@@ -114,7 +116,7 @@ def with_state_renamed(variable: Variable, position: int, state: str) -> Variabl
 
 
 def _spelled_range(state: str) -> tuple[float, ...] | None:
-    """The ends of the interval or the number that a name spells, if it spells one."""
+    """Return the ends of the interval or the number that a name spells, if it spells one."""
     lower, dots, upper = state.partition("..")
     ends = []
     for text, if_open in (lower.strip(), -math.inf), ((upper if dots else lower).strip(), math.inf):

@@ -27,7 +27,7 @@ class Entries(NamedTuple):
         return as_typed(self.floats) if self.fractions is None else self.fractions
 
     def subnormal(self) -> Array | None:
-        """Where the floats have lost digits by being too small, if anywhere."""
+        """Return where the floats have lost digits by being too small, if anywhere."""
         if (
             self.fractions is None
             or (subnormal := subnormal_entries(self.fractions, self.floats)) is None

@@ -163,12 +163,12 @@ Finding = Event | Likelihood | Intervention
 
 
 def bracketed(finding: Finding) -> str:
-    """Its spelling beside `and` or `or`, in an event or in a sentence."""
+    """Return its spelling beside `and` or `or`, in an event or in a sentence."""
     return f"({finding})" if isinstance(finding, Junction) else str(finding)
 
 
 def variables_of(finding: Finding) -> list[Variable]:
-    """The variables that a finding mentions, once each, in order of appearance."""
+    """Return the variables that a finding mentions, once each, in order of appearance."""
     if isinstance(finding, Not):
         return variables_of(finding.event)
     if isinstance(finding, Junction | Count):

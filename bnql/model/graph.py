@@ -7,7 +7,7 @@ Links = Sequence[Collection[int]]
 
 
 def ancestors(starts: Iterable[int], parents: Links, cut: Container[int] = ()) -> set[int]:
-    """The starts and all that lies above them, not looking above a variable in `cut`."""
+    """Return the starts and all that lies above them, not looking above a variable in `cut`."""
     found = set(starts)
     queue = list(found)
     for variable in queue:
@@ -78,7 +78,7 @@ def in_turn(chosen: Collection[int], parents: Links, children: Links) -> list[in
 
 
 def find_path(start: int, ends: Collection[int], children: Links, parents: Links) -> list[int]:
-    """A directed path from `start` to one of `ends`; empty if there is none.
+    """Return a directed path from `start` to one of `ends`; empty if there is none.
 
     Searching from both sides in step costs only the smaller side, which keeps a long script
     near-linear in whichever order it declares its tables.

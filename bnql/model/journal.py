@@ -68,7 +68,7 @@ class Journal:
         return result
 
     def as_one_step(self, work: Iterator[Value]) -> Iterator[Value]:
-        """As `step`, for a script. The steps within it can undo only one another."""
+        """Do as `step` does, for a script. The steps within it can undo only one another."""
 
         def script() -> Iterator[Value]:
             outer, self._starts = self._starts, []

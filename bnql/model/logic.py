@@ -100,7 +100,10 @@ class LogicChain:
         return carries, units
 
     def _total(self, tallies: list[Tally], least: int, most: int) -> Tally:
-        """Of zeros and ones. Sums that must end below `least` merge, as do those from `most` up."""
+        """Add up variables that are zeros and ones.
+
+        Sums that must end below `least` merge, as do those from `most` up.
+        """
         total = Tally((), np.array(0))
         for done, tally in enumerate(tallies, 1):
             scope, counts = self._add(total, tally)

@@ -95,7 +95,7 @@ class Model(Store):
             self.add(variable)
 
     def add(self, variable: Variable) -> None:
-        """One with a new name and the next index."""
+        """Add one with a new name and the next index."""
         check_deadline()
         if variable.name in self.utilities:
             raise Error(f"there is already a utility {variable}", "choose another name")
@@ -106,7 +106,7 @@ class Model(Store):
         self._count(variable, 1)
 
     def lookalikes(self, variable: Variable) -> Iterator[str]:
-        """Names without time, among which are all that read as steps of this variable."""
+        """Yield names without time, among which are all that read as steps of this variable."""
         yield from self.utilities
         if isinstance(variable, Timed) and self.mimicked[variable.base]:
             yield from (one.name for one in self.variables if not isinstance(one, Timed))
@@ -190,7 +190,9 @@ class Model(Store):
         return self._decisions[1] if self.decision_indices else []
 
     def known(self, decision: Variable) -> list[Variable]:
-        """Its parents, the earlier decisions and all that they knew, in the order learned."""
+        """Return its parents, the earlier decisions and all that they knew, in the
+        order learned.
+        """
         learned: dict[int, None] = {}
         for one in self.decisions:
             learned.update(dict.fromkeys(self.parents[one.index]))
@@ -252,7 +254,7 @@ class Model(Store):
                 self._set(variable.index, None, family_of(Unfilled(variable, ()), []), False)
 
     def replace_factors(self, factors: list[Factor]) -> None:
-        """By others over the same variables."""
+        """Replace them by others over the same variables."""
         self._set_factors(factors)
 
     def parameter(self, name: str) -> Derived:
@@ -267,7 +269,7 @@ class Model(Store):
         raise Error(f"there is no parameter {spell_name(name)}", hint)
 
     def set_parameter(self, name: str, value: Derived) -> None:
-        """By itself: `parameters.let` also brings up to date what uses it."""
+        """Set it by itself: `parameters.let` also brings up to date what uses it."""
         check_deadline()
         self.journal.put(self.parameters, name, value)
 
@@ -285,7 +287,10 @@ class Model(Store):
         self._substitute(replacements)
 
     def remove(self, variables: Sequence[Variable]) -> Replacements:
-        """With their tables. The later variables move up, and what replaces each is returned."""
+        """Remove them with their tables.
+
+        The later variables move up, and what replaces each is returned.
+        """
         dropped = {variable.index for variable in variables}
         self._require_unneeded(variables, dropped)
         if not self.in_factors.isdisjoint(dropped):
@@ -329,7 +334,7 @@ class Model(Store):
                 )
 
     def exact_families(self, owners: Iterable[int]) -> list[Family]:
-        """The families, with those of some variables in Fractions."""
+        """Return the families, with those of some variables in Fractions."""
         families = self.families.copy()
         for owner in owners:
             if table := self.tables[owner]:
@@ -363,7 +368,7 @@ class Model(Store):
             )
 
     def copy(self) -> "Model":
-        """A model that can change independently. Tables never change, so they are shared."""
+        """Return a model that can change independently. Tables never change, so they are shared."""
         twin = Model()
         for name in vars(twin).keys() - {"journal", "_states", "_decisions"}:
             value = getattr(self, name)

@@ -40,7 +40,7 @@ def is_meant(model: Model, name: object) -> bool:
 
 
 def in_order(model: Model) -> list[str]:
-    """As declared, but each after those that it uses."""
+    """Return the names as declared, but each after those that it uses."""
     uses = {name: names_in(one.formula) for name, one in model.parameters.items()}
     place = {name: at for at, name in enumerate(uses)}
     if all(place[used] < place[name] for name in uses for used in uses[name]):
@@ -49,12 +49,12 @@ def in_order(model: Model) -> list[str]:
 
 
 def with_values(model: Model) -> dict[str, Derived]:
-    """The parameters that have a value, as a named question has none until it is asked."""
+    """Return the parameters that have a value, as a named question has none until it is asked."""
     return {name: one for name, one in model.parameters.items() if type(one) is not NamedQuestion}
 
 
 def named_questions(model: Model) -> dict[str, str]:
-    """The BNQL of each of the other parameters."""
+    """Return the BNQL of each of the other parameters."""
     parameters = model.parameters.items()
     return {name: spell_entry(one) for name, one in parameters if type(one) is NamedQuestion}
 
@@ -66,13 +66,13 @@ def declaration(model: Model, name: str) -> str:
 
 
 def followers(model: Model, name: str) -> list[str]:
-    """The other numbers that change with it, in the order in which to work them out."""
+    """Return the other numbers that change with it, in the order in which to work them out."""
     moved = _moved_by(model, {name: model.parameters[name].formula})[1:]
     return [one for one in moved if type(model.parameters[one]) is not NamedQuestion]
 
 
 def _moved_by(model: Model, settings: Mapping[str, Formula]) -> list[str]:
-    """These parameters and all that follow them, each after those that it uses."""
+    """Return these parameters and all that follow them, each after those that it uses."""
     uses = {name: names_in(formula) for name, formula in settings.items()}
     if not model.parameters.keys().isdisjoint(settings):
         uses = {name: names_in(one.formula) for name, one in model.parameters.items()} | uses
@@ -93,7 +93,7 @@ def _moved_by(model: Model, settings: Mapping[str, Formula]) -> list[str]:
 
 
 def sources(model: Model, names: Iterable[str], varied: str) -> Collection[str]:
-    """These parameters and all that they follow, once `varied` follows nothing."""
+    """Return these parameters and all that they follow, once `varied` follows nothing."""
     values = model.parameters
     return _reached(names, lambda one: () if one == varied else names_in(values[one].formula))
 

@@ -10,14 +10,14 @@ _HELPER_BITS = 24
 
 
 def as_typed(values: Array) -> Array:
-    """Floats as the Fractions of their shortest decimals: 0.1 is 1/10."""
+    """Return floats as the Fractions of their shortest decimals: 0.1 is 1/10."""
     distinct, which = np.unique(values, return_inverse=True)
     fractions = np.array([Fraction(repr(value)) for value in distinct.tolist()], dtype=object)
     return fractions[which.ravel()].reshape(values.shape)
 
 
 def numbers(values: Array, exact: bool) -> Array:
-    """Booleans or Fractions in the arithmetic that a query uses."""
+    """Return booleans or Fractions in the arithmetic that a query uses."""
     return np.asarray(values * Fraction(1), dtype=object) if exact else values.astype(float)
 
 

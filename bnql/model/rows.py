@@ -39,7 +39,10 @@ def require_table_size(variables: Sequence[Variable]) -> None:
 
 
 def cover(variables: Sequence[Variable], patterns: Sequence[Pattern | None], title: str) -> Array:
-    """For each combination, the one pattern that covers it. A pattern of None takes the rest."""
+    """Return, for each combination, the one pattern that covers it.
+
+    A pattern of None takes the rest.
+    """
     covering = np.full(shape_of(variables), -1)
     fallback = -1
     for row, pattern in enumerate(patterns):

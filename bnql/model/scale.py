@@ -24,7 +24,7 @@ _FEW_CUTS = 24
 
 
 def spelled_number(text: str) -> float | None:
-    """The finite number that a text spells in decimal, if it spells one."""
+    """Return the finite number that a text spells in decimal, if it spells one."""
     number = float(text) if _NUMBER.fullmatch(text) else math.inf
     return number if math.isfinite(number) else None
 
@@ -34,7 +34,7 @@ def _above(number: float) -> float:
 
 
 def _cut(sign: str, number: float) -> float:
-    """The least float on the upper side of a comparison."""
+    """Return the least float on the upper side of a comparison."""
     return number if sign in (">=", "<") else _above(number)
 
 
@@ -46,7 +46,9 @@ def _floats(numbers: Iterable[float]) -> tuple[float, ...]:
 
 
 def _narrowed(cuts: Array, kind: "np.dtype[np.floating]") -> Array:
-    """For each cut, the least float of a narrower kind whose shortest decimal reaches it."""
+    """Return, for each cut, the least float of a narrower kind whose shortest decimal
+    reaches it.
+    """
     with np.errstate(over="ignore"):
         near = cuts.astype(kind)
         falls_short = np.array(_floats(near)) < cuts
@@ -68,7 +70,7 @@ class _Line:
         return codes[bisect_right(cuts, min(number, sys.float_info.max))]
 
     def locate(self, numbers: Array) -> Array:
-        """Each number's state, or NOT_A_NUMBER, NO_STATE or TWO_STATES."""
+        """Return each number's state, or NOT_A_NUMBER, NO_STATE or TWO_STATES."""
         numbers = np.asarray(numbers)
         cuts, codes = np.array(self._pieces[0]), np.array(self._pieces[1], dtype=np.int32)
         if numbers.dtype.kind == "f" and numbers.dtype.itemsize < 8:
@@ -142,14 +144,16 @@ class Intervals(_Line):
         return [*cuts, _above(high)], [NO_STATE, *order, NO_STATE]
 
     def beyond(self, sign: str, number: float) -> list[int] | None:
-        """The states in which `X sign number` holds, or None if that would split one."""
+        """Return the states in which `X sign number` holds, or None if that would split one."""
         (cuts, codes), cut = self._pieces, _cut(sign, number)
         if cuts[0] < cut < cuts[-1] and cut not in cuts:
             return None
         return [at for start, at in zip(cuts, codes[1:-1]) if (start >= cut) == (">" in sign)]
 
     def nearest(self, sign: str, number: float) -> list[str]:
-        """For a comparison that splits an interval, such as `>=27`, the nearest that do not."""
+        """Return, for a comparison that splits an interval, such as `>=27`, the nearest that do
+        not.
+        """
         cuts = self._pieces[0]
         after = bisect_right(cuts, _cut(sign, number))
         sides = [at for at in (after - 1, after) if math.isfinite(cuts[at])]
@@ -205,7 +209,7 @@ Scale = Intervals | Values
 
 
 def implied_by(states: Iterable[str]) -> Values | None:
-    """The values of states that all spell numbers."""
+    """Return the values of states that all spell numbers."""
     values = []
     for state in states:
         if (value := spelled_number(state)) is None:

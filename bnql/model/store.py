@@ -88,7 +88,7 @@ class Store:
         self.version += 1
 
     def _pop(self, variable: Variable) -> None:
-        """The last variable, which has no table and no children."""
+        """Remove the last variable, which has no table and no children."""
         index = variable.index
         self.by_name.pop(variable.name, None)
         self.sizes.pop(index, None)

@@ -20,7 +20,7 @@ _RARITY = np.array([1.0, float(_RARE)])
 
 
 def subnormal_entries(fractions: Array, floats: Array) -> Array | None:
-    """Where they are, if there are any."""
+    """Return where they are, if there are any."""
     subnormal: Array = floats < FULL_PRECISION
     subnormal[subnormal] = fractions[subnormal] > 0
     return subnormal if subnormal.any() else None
@@ -48,7 +48,7 @@ def conditional_potentials(scope: Scope, fractions: Array, helper: int) -> list[
 
 
 def is_rarity(one: Potential) -> bool:
-    """Whether it is the first of such a pair."""
+    """Return whether it is the first of such a pair."""
     return len(one.scope) == 1 and one.scope[0] < 0 and np.array_equal(one.values, _RARITY)
 
 

@@ -13,7 +13,7 @@ _MOST_ENTRIES: Final[int] = 4096 if COMPILED else 32
 
 
 def surely_sum_to_one(rows: Array) -> bool:
-    """Whether each row is a distribution, but for rounding. False leaves that open."""
+    """Return whether each row is a distribution, but for rounding. False leaves that open."""
     if rows.size > _MOST_ENTRIES:
         return False
     width: i64 = rows.shape[1]

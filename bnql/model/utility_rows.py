@@ -15,7 +15,7 @@ Cell = Fraction | None  # None forbids the choice
 def with_cells(
     utility: Utility, patterns: Sequence[Pattern | None], cells: Sequence[Cell]
 ) -> Utility:
-    """The utility with a cell wherever its pattern applies, and the rest as written."""
+    """Return the utility with a cell wherever its pattern applies, and the rest as written."""
     kept = [] if None in patterns else [None]
     covering = cover(utility.parents, [*patterns, *kept], f"this change of {utility}")
     changed = covering < len(patterns)

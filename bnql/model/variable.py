@@ -15,7 +15,7 @@ from bnql.spelling import listing, plural, spell_name, spell_number, spell_state
 
 
 def is_missing(value: object) -> bool:
-    """None, NaN, or what pandas has in their place."""
+    """Return whether it is None, NaN, or what pandas has in their place."""
     is_nan = isinstance(value, float | np.floating) and value != value
     return bool(value is None or is_nan or type(value).__name__ in ("NAType", "NaTType"))
 
@@ -82,7 +82,7 @@ class Variable:
     def altered(
         self, index: int | None = None, name: str | None = None, states: Sequence[str] | None = None
     ) -> "Variable":
-        """A new variable, like this one in all else. Answers keep the old one."""
+        """Return a new variable, like this one in all else. Answers keep the old one."""
         return Variable(
             self.index if index is None else index,
             self.name if name is None else name,
@@ -118,7 +118,7 @@ class Variable:
         return scale
 
     def declared_states(self) -> list[str]:
-        """Each as it stands in the braces of `var`."""
+        """Return each as it stands in the braces of `var`."""
         if self.scale is None:
             return list(map(spell_state, self.states))
         is_bare = isinstance(self.scale, Intervals)
@@ -128,14 +128,17 @@ class Variable:
         ]
 
     def agrees_with(self, scale: Scale | None) -> bool:
-        """Whether a second declaration of the same states says nothing new."""
+        """Return whether a second declaration of the same states says nothing new."""
         return scale is None or scale == self.numbers
 
     def spell(self, position: int) -> str:
         return f"{self}={spell_state(self.states[position])}"
 
     def find(self, value: object) -> int | None:
-        """The position of the state that a value spells or falls in. It is never a position."""
+        """Return the position of the state that a value spells or falls in.
+
+        It is never a position.
+        """
         if is_missing(value):
             return None
         if isinstance(value, bool | np.bool_):
@@ -196,7 +199,7 @@ def replaced(variables: Iterable[Variable], replacements: Replacements) -> list[
 
 
 def scope_of(variables: Iterable[Variable]) -> Scope:
-    """The axes of a table over these variables. A variable with one state needs none."""
+    """Return the axes of a table over these variables. A variable with one state needs none."""
     return tuple([variable.index for variable in variables if variable.size > 1])
 
 
@@ -205,7 +208,7 @@ def shape_of(variables: Iterable[Variable]) -> tuple[int, ...]:
 
 
 def family_axes(child: Variable, parents: tuple[Variable, ...]) -> tuple[Scope, Scope, Scope]:
-    """The parents' indices, and the scope and shape of the child's table."""
+    """Return the parents' indices, and the scope and shape of the child's table."""
     if len(parents) > 1:
         require_distinct(parents, "among the parents of", child)
     indices, scope, shape = [], [], []
@@ -222,7 +225,7 @@ def combinations(variables: Iterable[Variable]) -> int:
 
 
 def combination(variables: Sequence[Variable], row: int) -> list[int]:
-    """The states in a row of a table whose last variable changes fastest."""
+    """Return the states in a row of a table whose last variable changes fastest."""
     states = []
     for variable in reversed(variables):
         row, state = divmod(row, variable.size)

@@ -34,7 +34,7 @@ GRADIENT = Goal(extend=_add_adjoints, runs=3.0, as_declared=True)
 def gradients(
     job: Job, adjoints: Sequence[Ranged], divisor: Ranged, scale: Fraction
 ) -> dict[int, list[Array]]:
-    """For each variable, an array like each of its potentials: adjoint × scale / divisor.
+    """Return, for each variable, an array like each of its potentials: adjoint × scale / divisor.
 
     Those of the factors are listed under NO_OWNER.
     One that would overflow holds Fractions, as such terms often cancel.

@@ -39,7 +39,7 @@ def moral_graph(model: Model) -> Undirected:
 
 
 def induced_graph(question: Question[Answer], solver: Solver) -> Undirected:
-    """Of the question's first pass. The rest of the moral graph is idle."""
+    """Return that of the question's first pass. The rest of the moral graph is idle."""
     jobs = question.jobs(solver)
     if not jobs:
         raise Error(*question.why_no_plan)

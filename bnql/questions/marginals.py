@@ -96,7 +96,7 @@ class _Splitter:
         self.evidence = evidence
 
     def _cost(self, targets: Scope) -> tuple[float, float]:
-        """The time of a quick plan, and the overhead of having one."""
+        """Return the time of a quick plan, and the overhead of having one."""
         costs = self.solver.costs
         plan = self.solver.job(_ESTIMATE, targets, self.evidence, Options()).prepared.plan
         return plan.duration(costs), costs.job * int(plan.inputs)

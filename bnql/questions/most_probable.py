@@ -87,7 +87,7 @@ class MostProbable(Question[Assignment]):
         return [best, solver.job(JOINT, (), self.evidence, self.options)]
 
     def best(self, solver: Solver, job: Job) -> tuple[Ranged, dict[int, int]]:
-        """The joint weight of the best states, and their positions."""
+        """Return the joint weight of the best states, and their positions."""
         weight, chosen = solver.best(job)
         if not weight.values:
             raise impossible(solver, self.evidence)
@@ -106,7 +106,10 @@ class MostProbable(Question[Assignment]):
 
 
 def _share(part: Ranged, whole: Ranged) -> Fraction | float:
-    """For tables with one entry; at most 1, whichever way their floats have rounded."""
+    """Divide tables with one entry.
+
+    The result is at most 1, whichever way their floats have rounded.
+    """
     if part.bits + whole.bits <= SAFE_BITS and not part.is_exact:
         share = math.ldexp(float(part.values) / float(whole.values), part.exponent - whole.exponent)
         if share > 1e-300:

@@ -36,7 +36,7 @@ class BucketReader:
         self.remains = Bucket((), False, self._parts([last]), self._function(last, None, None))
 
     def backward(self) -> list[Bucket]:
-        """The backward pass. Its last buckets give what the question wanted."""
+        """Return the backward pass. Its last buckets give what the question wanted."""
         prepared, plan = self.job.prepared, self.plan
         titles = dict(zip(plan.outputs[1:], self._output_titles()))
         buckets: list[Bucket] = []
@@ -70,7 +70,7 @@ class BucketReader:
                 yield f"joint({','.join(map(str, self._named(self.plan.scopes[slot])))})"
 
     def _named(self, scope: Iterable[int]) -> tuple[Variable, ...]:
-        """From the engine's numbers, leaving out helpers."""
+        """Translate from the engine's numbers, leaving out helpers."""
         return self._real(map(self._variables.__getitem__, scope))
 
     def _real(self, scope: Iterable[int]) -> tuple[Variable, ...]:
@@ -99,7 +99,10 @@ class BucketReader:
         )
 
     def _name(self, slot: int) -> str:
-        """Of an input, such as P(G=1|F). The constant 1 that some plans start from has none."""
+        """Return the name of an input, such as P(G=1|F).
+
+        The constant 1 that some plans start from has none.
+        """
         prepared, fixed = self.job.prepared, self.job.evidence.fixed
         if prepared.simplified:
             return f"f({','.join(map(str, self._function(slot, None, None).scope))})"

@@ -46,7 +46,7 @@ class Predictor:
     def __call__(
         self, cases: Cases, report: Report = lambda amount: None, share: float = 1
     ) -> list[Array]:
-        """For each target, its states along each row; NaN where the row is impossible.
+        """Return, for each target, its states along each row; NaN where the row is impossible.
 
         `report` is told of the work as it is done, in amounts that add up to `share`.
         """

@@ -68,7 +68,7 @@ class Question(Generic[Result_co]):
         raise NotImplementedError
 
     def jobs(self, solver: Solver) -> list[Job]:
-        """The plans that answering takes, made without any arithmetic."""
+        """Return the plans that answering takes, made without any arithmetic."""
         raise NotImplementedError
 
     def conclude(self, solver: Solver, jobs: list[Job]) -> Result_co:
@@ -87,7 +87,7 @@ class Question(Generic[Result_co]):
             raise
 
     def shown(self, solver: Solver, is_traced: bool) -> Answer | None:
-        """For a question that explains and traces itself."""
+        """Return the working of a question that explains and traces itself."""
         return None
 
 

@@ -107,7 +107,7 @@ def _by_entry(node: Node, rows: Array, sides: Sides) -> Iterator[Array]:
 def _parameter_items(
     model: Model, raising: dict[int, list[Array]], lowering: dict[int, list[Array]], exact: bool
 ) -> Iterator[Item]:
-    """The chain rule, from the entries back through their formulas."""
+    """Apply the chain rule, from the entries back through their formulas."""
     values = with_values(model)
     slopes = dict.fromkeys(values, Fraction(0))
 
@@ -142,18 +142,20 @@ def _parameter_items(
 
 
 def _needs_fractions(rows: Array, sides: Sides) -> bool:
-    """Whether floats could overflow or underflow on the way to an ordinary result."""
+    """Return whether floats could overflow or underflow on the way to an ordinary result."""
     overflows = any(one.dtype == object for side in sides for one in side or ())
     return overflows or extremes(rows)[0] < 1e-150
 
 
 def _like(rows: Array, values: Array) -> Array:
-    """In the same arithmetic as the rows."""
+    """Return them in the same arithmetic as the rows."""
     return np.asarray(np.frompyfunc(Fraction, 1, 1)(values)) if rows.dtype == object else values
 
 
 def _covary(rows: Array, raising: Array, lowering: Array, exact: bool) -> Array:
-    """Derivatives when the rest of each row moves in proportion, or equally if it is all zeros."""
+    """Return derivatives when the rest of each row moves in proportion, or equally if it is all
+    zeros.
+    """
     rest = _sum_of_others(rows)
 
     def of_others(values: Array) -> Array:
@@ -174,7 +176,9 @@ def _covary(rows: Array, raising: Array, lowering: Array, exact: bool) -> Array:
 
 
 def _sum_of_others(rows: Array) -> Array:
-    """Added up from both ends, since subtracting an entry near 1 from the total loses the rest."""
+    """Add them up from both ends, since subtracting an entry near 1 from the total
+    loses the rest.
+    """
     others = np.zeros_like(rows)
     others[:, 1:] += rows[:, :-1].cumsum(axis=1)
     others[:, :-1] += rows[:, :0:-1].cumsum(axis=1)[:, ::-1]

@@ -80,7 +80,7 @@ class Tracker:
             result *= possible
 
     def _parts_for(self, target: Variable, cases: Cases) -> list[Template]:
-        """The target's, and then those that matter only if they rule a row out."""
+        """Return the target's, and then those that matter only if they rule a row out."""
         if target not in self._parts:
             columns, view = cases.columns.keys() - {SEQUENCE, STEP}, self._view
             parts = (

@@ -26,7 +26,7 @@ _UNROLLED_BYTES = 4000
 
 
 def trajectories(view: View, count: int, steps: int, seed: int | None) -> Iterator[Cases]:
-    """Rows of the `column_model`, a sequence at a time.
+    """Yield rows of the `column_model`, a sequence at a time.
 
     The head, as far as observations and numbered tables reach, is sampled as an ordinary model.
     """
@@ -112,7 +112,10 @@ class _Tail:
     def blocks(
         self, head: Array, steps: int, rows: int, generator: "np.random.Generator"
     ) -> Iterator[Array]:
-        """States by sequence, step and place. Only a single sequence comes in several blocks."""
+        """Yield states by sequence, step and place.
+
+        Only a single sequence comes in several blocks.
+        """
         states = np.pad(head, [(0, 0), (0, 0), (0, self.width - head.shape[2])])
         done, shown = head.shape[1], 0
         while done < steps:

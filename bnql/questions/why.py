@@ -114,7 +114,9 @@ class Why(Compound[Reasons]):
         return Evidence(self.evidence.model, [*self._choices, *first, *kept])
 
     def _shareable(self) -> list[int]:
-        """The findings that each have a variable to themselves, and leave the model as it is."""
+        """Return the findings that each have a variable to themselves, and leave the model as it
+        is.
+        """
         if self.evidence.model.has_impossible_rows:
             return []  # each omission may reach such a row, which only its own question checks
         mentioned = [variables_of(one) for one in (*self.findings, self.chance.event)]
@@ -138,7 +140,9 @@ class Why(Compound[Reasons]):
         ]
 
     def _estimate(self, solver: Solver, group: Sequence[int]) -> tuple[float, float]:
-        """The time of a forward pass with these findings released, and that of planning it."""
+        """Return the time of a forward pass with these findings released, and that of
+        planning it.
+        """
         evidence, costs = self._released(group).plus(Not(self.chance.event)), solver.costs
         prepared = solver.job(_ESTIMATE, (), evidence, Options()).prepared
         plan, limits = prepared.plan, solver.limits
@@ -148,7 +152,7 @@ class Why(Compound[Reasons]):
     def _grouped(
         self, solver: Solver, group: list[int], each: float | None = None
     ) -> tuple[float, list[list[int]]]:
-        """The time that these take, and those that go together. One alone takes `each`.
+        """Return the time that these take, and those that go together. One alone takes `each`.
 
         A released variable no longer cuts the network apart, so too many at once cost more.
         """

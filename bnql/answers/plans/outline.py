@@ -40,14 +40,14 @@ def function_name(function: Function, look: Look) -> Formula:
 
 
 def function_names(functions: Sequence[Function], look: Look, joint: Formula = SPACE) -> Formula:
-    """Their product, which is 1 if there are none."""
+    """Return their product, which is 1 if there are none."""
     parts = [part for one in functions[:6] for part in (joint, function_name(one, look))][1:]
     more = f" and {len(functions) - 6:,} more" * (len(functions) > 6)
     return Formula.joined([*parts, Formula(more if functions else "1")])
 
 
 def ends(items: Sequence[T], most: int) -> Iterator[tuple[int, T | None]]:
-    """The first and last few with their numbers, and None in place of those between."""
+    """Yield the first and last few with their numbers, and None in place of those between."""
     head = most * 2 // 3
     for number, item in enumerate(items, start=1):
         if len(items) <= most or number <= head or number > len(items) - (most - head):

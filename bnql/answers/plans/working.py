@@ -167,7 +167,7 @@ class _Writer:
         yield Grid(["state", "", "product"], rows, wraps=True)
 
     def division(self, first: Pass) -> Iterator[Block]:
-        """Of the first pass's result by that of this one."""
+        """Show the division of the first pass's result by that of this one."""
         results = first.remains.result, self.one.remains.result
         if all(result.values is not None for result in results):
             top, bottom = (_value(result, {}) for result in results)

@@ -241,7 +241,7 @@ class Asking:
         return self.names.variables(bare) if bare else [], others
 
     def variables(self, items: Sequence[requests.Item]) -> list[Variable]:
-        """At least one, and nothing else."""
+        """Return at least one variable, and refuse anything else."""
         variables, others = self.split(items)
         if others or not variables:
             message = f"{self.function} needs variables, without states, left of the bar"

@@ -147,7 +147,9 @@ def one_of_two(child: Variable, name: Name, keyword: str) -> int:
 def read_rows(
     model: Model, child: Variable, state: int | None, rows: Sequence[requests.Row]
 ) -> tuple[Array, Callable[[requests.Cells], list[Fraction]]]:
-    """Which rows are impossible, and how to read one: whole, or as the probability of `state`."""
+    """Return which rows are impossible, and how to read one: whole, or as the probability of
+    `state`.
+    """
     if state is None:
         marked = [_is_impossible(child, row.cells) for row in rows]
         return np.array(marked, dtype=bool), lambda cells: _row(model, child, cells)

@@ -162,7 +162,10 @@ def _is_flat(rows: Sequence[requests.Row]) -> bool:
 def _rows(
     context: Context, name: str, parents: Sequence[Variable], body: Body
 ) -> Sequence[requests.Row]:
-    """At least one. Those of a flat list have no labels, and one stands for each combination."""
+    """Return at least one row.
+
+    Those of a flat list have no labels, and one stands for each combination.
+    """
     body = context.rows(body, parents)
     refuse_cases(body, "a utility")
     first = "".join(f"{spell_state(parent.states[0])}, " for parent in parents)[:-2]

@@ -38,7 +38,7 @@ def gather(
     title: str,
     read: Callable[[requests.Cells], list[Fraction]],
 ) -> tuple[Entries, Array]:
-    """The numbers for each combination of states, and the row that gave them."""
+    """Return the numbers for each combination of states, and the row that gave them."""
     patterns = [pattern(variables, row) for row in rows]
     numbers = np.array([read(row.cells) for row in rows], dtype=object)
     try:

@@ -57,7 +57,7 @@ def _is_timeless(finding: Finding) -> bool:
 
 
 def _settled(evidence: Evidence, tell: Tell) -> list[Variable] | None:
-    """The variables that depend on no open decision, and so have bars. None means all."""
+    """Return the variables that depend on no open decision, and so have bars. None means all."""
     model = evidence.model
     left_open = model.decision_indices.difference(evidence.fixed)
     if not left_open:
@@ -80,7 +80,7 @@ def draw_moral(view: View, path: Path) -> None:
 
 
 def _first_steps(template: Model) -> Model:
-    """Up to the first from which all are alike, and at least two."""
+    """Unroll up to the first from which all are alike, and at least two."""
     timeline = Timeline(template)
     last = max(timeline.settled, timeline.reach, 1)
     if last * len(timeline.series) > _MOST_UNROLLED:

@@ -40,7 +40,7 @@ def read_network(path: Path, tell: Tell, limits: Limits | None = None) -> Model:
 
 
 def loads_network(text: str, format: str, tell: Tell, limits: Limits | None = None) -> Model:
-    """In any format but BNQL's own, which is a script to run."""
+    """Read a network in any format but BNQL's own, which is a script to run."""
     suffix = suffix_of(format, READERS, "read")
     source = source_given(text)
     return accepted(assemble(source, suffix), tell, limits, source)
@@ -49,7 +49,7 @@ def loads_network(text: str, format: str, tell: Tell, limits: Limits | None = No
 def accepted(
     assembly: Assembly, tell: Tell, limits: Limits | None, source: Source | None = None
 ) -> Model:
-    """Its model, once no impossible row can occur and the warnings are told."""
+    """Return its model, once no impossible row can occur and the warnings are told."""
     model = assembly.model
     # Where numbers are missing, the questions that reach an impossible row check it.
     if (
@@ -70,7 +70,7 @@ def accepted(
 
 
 def _reachable_row(solver: Solver) -> "Reached | None":
-    """Of a template, in its first steps. A question checks those that it reaches."""
+    """Return the first impossible row that can occur. A question checks those that it reaches."""
     template = solver.model
     if not (model := first_steps(template, _MOST_STEPS_CHECKED)):
         return None
@@ -81,7 +81,9 @@ def _reachable_row(solver: Solver) -> "Reached | None":
 
 
 def _choosing_anything(solver: Solver) -> Solver:
-    """With each decision left to chance, so that whatever some policy reaches can occur."""
+    """Return a solver with each decision left to chance, so that whatever some policy reaches can
+    occur.
+    """
     if not (solver.model.decision_indices and solver.model.has_impossible_rows):
         return solver
     twin = solver.model.copy()
@@ -93,12 +95,12 @@ def _choosing_anything(solver: Solver) -> Solver:
 
 
 def write_network(solver: Solver, path: Path, tell: Tell, title: str | None = None) -> None:
-    """Of a model and path that `require_writable` has passed."""
+    """Write a model to a path that `require_writable` has passed."""
     write_export(export_of(solver, extension(path), title), path, tell)
 
 
 def dumps_network(solver: Solver, format: str, tell: Tell) -> str:
-    """The text that `save` would write, in BNQL's own format too."""
+    """Return the text that `save` would write, in BNQL's own format too."""
     return export_text(export_of(solver, suffix_of(format, WRITERS, "write")), tell)
 
 

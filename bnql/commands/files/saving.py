@@ -48,7 +48,7 @@ def _tell_left_out(view: View, format: str, tell: Tell) -> None:
 
 
 def _require_only_a_model(context: Context, path: Path) -> str | None:
-    """Gives the name of the network that is there, for the new file to keep."""
+    """It gives the name of the network that is there, for the new file to keep."""
     is_script, name = extension(path) == ".bnql", quote(str(path))
     try:
         source = read_source(path) if is_script else network_source(path)
@@ -76,7 +76,7 @@ def _require_only_a_model(context: Context, path: Path) -> str | None:
 
 
 def _undescribed(old: Assembly, model: Model) -> dict[str, Span]:
-    """What the file says of nodes that the model has too, and the model does not say."""
+    """Return what the file says of nodes that the model has too, and the model does not say."""
     ours = {
         one.base: model.descriptions.get(one.index, Description()) for one in node_variables(model)
     }

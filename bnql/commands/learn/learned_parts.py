@@ -45,7 +45,7 @@ def require_plain(model: Model, feature: str) -> None:
 
 
 def unlearned(variable: Variable) -> Node:
-    """In place of a learned table, until `learn` gives it another."""
+    """Return the node to stand in place of a learned table, until `learn` gives it another."""
     node = Unfilled(variable, ())
     node.origin = frozenset({ARCS})
     return node
@@ -69,7 +69,7 @@ def without_data(model: Model) -> Model:
 
 
 def free_to_change(view: View, part: str, relearned: Collection[str] | None = None) -> set[str]:
-    """The variables whose states came from data, where no number or observation needs them.
+    """Return the variables whose states came from data, where no number or observation needs them.
 
     Learned tables will be replaced: those of the `relearned` variables, or else all.
     """
@@ -100,7 +100,7 @@ def declare(model: Model, declarations: Mapping[str, Declaration], part: str) ->
 
 
 def declarations_for(data: Dataset, bins: Mapping[str, int]) -> dict[str, Declaration]:
-    """For the columns that `bins` names."""
+    """Return declarations for the columns that `bins` names."""
     return {
         name: Declaration(found.names)
         if isinstance(found, States)

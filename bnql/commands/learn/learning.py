@@ -182,7 +182,9 @@ def _tell_of_skipped(data: Dataset, tell: Tell) -> None:
 
 
 def _remove_leftovers(workspace: Workspace, columns: set[Any], tell: Tell) -> None:
-    """Those variables of an earlier `learn` that have no column now, and that nothing needs."""
+    """Remove those variables of an earlier `learn` that have no column now, and that
+    nothing needs.
+    """
     model = workspace.model
     free = learned_parts.free_to_change(workspace.view, STATES) - columns
     going = {model.by_name[name].index for name in free}

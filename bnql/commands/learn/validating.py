@@ -66,7 +66,7 @@ def naming_the_row(data: Dataset, rows: Any) -> Iterator[None]:
 def _predicted(
     view: View, target: Variable, cases: Cases, name_row: Callable[[int], str], hint: str
 ) -> tuple[Array, Array, Array]:
-    """For the rows whose target is filled: the probabilities, the truth and the weights."""
+    """Return, for the rows whose target is filled: the probabilities, the truth and the weights."""
     weights = np.ones(cases.count) if cases.weights is None else cases.weights
     truth = cases.columns.get(target.index, np.full(cases.count, BLANK))
     if not len(rows := np.flatnonzero((truth > BLANK) & (weights > 0))):
@@ -121,7 +121,10 @@ def data_columns(data: Dataset, model: Model) -> dict[str, Column | Array]:
 
 
 def variables_to_recut(bare: View, target: str | None, tell: Tell) -> set[str]:
-    """Of a model without what came from data. The target's states come from all the rows."""
+    """Return the variables to cut anew, in a model without what came from data.
+
+    The target's states come from all the rows.
+    """
     model = bare.model
     cut = {model.variables[at].name for at in model.state_origins if model.variables[at].scale}
     free = learned_parts.free_to_change(bare, BINS) | learned_parts.free_to_change(bare, STATES)
@@ -170,7 +173,9 @@ def cross_validate(
 
 
 def _as_seen(data: Dataset, model: Model, target: str) -> Dataset:
-    """With only the states that these rows show, and in the model's bins where it keeps any."""
+    """Return the data with only the states that these rows show, and in the model's bins where it
+    keeps any.
+    """
     declared, found = dict(data.declared), dict[str, Found]()
     for name, one in data.found.items():
         if name in declared:

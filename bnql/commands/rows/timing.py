@@ -27,7 +27,9 @@ from bnql.spelling import spell_name
 
 
 def row_names(model: Model) -> Model:
-    """For looking up names in a statement on rows, where Rain is a name as well as Rain[t]."""
+    """Return a model for looking up names in a statement on rows, where Rain is a name as well as
+    Rain[t].
+    """
     if not model.timed:
         return model
     names = column_model(model)

@@ -46,11 +46,11 @@ class Backward:
         return adjoints[slot]
 
     def share(self, slot: i64) -> i64:
-        """The slot of the whole product, summed over all but an input's own variables."""
+        """Return the slot of the whole product, summed over all but an input's own variables."""
         return self._product(slot, self.adjoint(slot), self.plan.scopes[slot])
 
     def _product(self, one: i64, other: i64, wanted: Scope) -> i64:
-        """Summed over the variables that are not wanted."""
+        """Return the product, summed over the variables that are not wanted."""
         if one == NO_SLOT:
             one, other = other, one
         if one == NO_SLOT:
@@ -74,7 +74,7 @@ class Backward:
         return plan.add_step(one, other, scope, tuple(gone), self.maximise and len(gone) > 0)
 
     def marginals(self, variables: Scope) -> list[int]:
-        """For each variable, the slot of the whole product summed over all the others."""
+        """Return, for each variable, the slot of the whole product summed over all the others."""
         plan, consumers = self.plan, self.consumers
         homes = vec[i64]([NO_SLOT] * len(plan.sizes))
         least = vec[float]([0.0] * len(plan.sizes))

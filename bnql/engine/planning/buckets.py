@@ -28,7 +28,9 @@ class Products:
         self.fuse_entries = fuse_entries
 
     def multiply(self, left: i64, right: i64, turn: i64, variable: i64) -> i64:
-        """Eliminates the variable if it can, and in a large step all that it can of that stage."""
+        """It eliminates the variable if it can, and in a large step all that it can of
+        that stage.
+        """
         plan, mentions, problem = self.plan, self.mentions, self.problem
         if right != NO_SLOT and plan.entries[right] > plan.entries[left]:
             left, right = right, left

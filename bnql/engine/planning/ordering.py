@@ -57,7 +57,7 @@ class _Graph:
                     self.link(scope[at], scope[before])
 
     def link(self, one: i64, other: i64) -> bool:
-        """Whether the link is new."""
+        """Return whether the link is new."""
         if self.degrees[one] > self.degrees[other]:
             one, other = other, one
         if other in self.neighbours[one]:
@@ -105,7 +105,9 @@ class _Graph:
         return (fill if fill < _MOST_FILL else _MOST_FILL) * _HOPELESS + len(around)
 
     def busiest(self, variable: i64, turns: vec[i64]) -> i64:
-        """Which to cut, of a variable and its neighbours: the best linked of the latest stage."""
+        """Return which to cut, of a variable and its neighbours: the best linked of the latest
+        stage.
+        """
         best, most, noise = variable, 0.0, self.noise
         for other in append(self.around(variable)[:], variable):
             links = float(self.loads[other]) * (1.0 if noise is None else 0.1 + noise.random())
@@ -141,7 +143,7 @@ class _Graph:
 
 
 def greedy_order(problem: Problem, heuristic: i64, seed: i64 = 0) -> vec[i64]:
-    """Variables in the order of their elimination: stage by stage, the lowest score next.
+    """Return variables in the order of their elimination: stage by stage, the lowest score next.
 
     With a seed, scores are blurred.
     """
@@ -151,7 +153,9 @@ def greedy_order(problem: Problem, heuristic: i64, seed: i64 = 0) -> vec[i64]:
 def narrowed_order(
     problem: Problem, entries: float, seed: i64, reluctance: list[float]
 ) -> tuple[list[int], list[int]]:
-    """Also the variables that were cut out, so that no bucket has more than so many entries."""
+    """Return an order, and the variables that were cut out so that no bucket has more than so many
+    entries.
+    """
     cut: list[int] = []
     graph = _Graph(problem, MIN_WEIGHT, seed)
     graph.reluctance = reluctance

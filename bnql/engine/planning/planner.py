@@ -31,7 +31,7 @@ def make_plan(problem: Problem, costs: Costs, runs: float = 1.0) -> Plan:
 
 
 def worth(plan: Plan, effort: float, costs: Costs) -> bool:
-    """Whether the arithmetic takes longer than this effort for each of the plan's inputs."""
+    """Return whether the arithmetic takes longer than this effort for each of the plan's inputs."""
     effort *= float(plan.inputs)
     # No step takes more than this for each operation, which spares small plans the sums.
     if 20.0 * plan.operations <= effort:

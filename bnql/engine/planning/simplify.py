@@ -42,7 +42,7 @@ class Simplified(NamedTuple):
     history: Sequence[Undone] = ()  # kept only for a problem whose states are drawn
 
     def restore(self, table: Ranged, variables: Scope) -> Ranged:
-        """A result over some variables as they were, given it over those that are left."""
+        """Return a result over some variables as they were, given it over those that are left."""
         sizes = self.problem.sizes
         table = table.reshape([sizes[variable] for variable in variables])
         for axis, variable in enumerate(variables):
@@ -119,7 +119,7 @@ class _Simplifier:
     def _product(
         self, table: Array, scope: Scope, other: Array, other_scope: Scope
     ) -> Array | None:
-        """None if it might leave the range of floats."""
+        """Return None if it might leave the range of floats."""
         if _bits(table) + _bits(other) > SAFE_BITS / 2:
             return None
         return np.asarray(table * with_axes(other, other_scope, scope))
@@ -234,7 +234,7 @@ class _Simplifier:
         )
 
     def _merged_constants(self) -> list[Array]:
-        """At least one, which a backward pass can start from."""
+        """Return at least one, which a backward pass can start from."""
         merged = [1.0]
         for constant in map(float, self.constants):
             if 1e-100 < merged[-1] < 1e100 and 1e-100 < constant < 1e100:

@@ -27,7 +27,7 @@ def varying_inputs(plan: Plan) -> list[int]:
 
 
 def split_steps(plan: Plan) -> tuple[list[Step], list[Step]]:
-    """The steps that all slices share, and those that each repeats."""
+    """Return the steps that all slices share, and those that each repeats."""
     reached = set(varying_inputs(plan))
     shared: list[Step] = []
     repeated: list[Step] = []
@@ -65,7 +65,7 @@ def slice_to_fit(
     most_operations: float,
     tuning: Costs | None,
 ) -> Plan | None:
-    """The sliced forward plan; None if no slicing makes it fit.
+    """Return the sliced forward plan; None if no slicing makes it fit.
 
     `complete` adds any backward pass. With `tuning`, the steps may be reordered for the smaller
     tables. Slicing stops early once the work is beyond the limit.
@@ -96,7 +96,7 @@ def _with_slices(plan: Plan, variables: Scope) -> Plan:
 
 
 def _next_variables(problem: Problem, plan: Plan) -> Scope:
-    """The one that takes most off the largest tables for the least repeated work."""
+    """Return the one that takes most off the largest tables for the least repeated work."""
     sizes = plan.sizes
     weights: dict[int, float] = defaultdict(float)
     for step in plan.steps:

@@ -40,7 +40,7 @@ class Block:
         return block_of, (self.ranged(),)
 
     def array(self) -> Any:
-        """Without the exponent."""
+        """Return the values without the exponent."""
         if self.values is not None:
             return self.values
         axes = self.axes
@@ -55,7 +55,7 @@ class Block:
         )
 
     def flat(self) -> "Block":
-        """The same, laid out for the loops. The axes keep their order in memory."""
+        """Return the same, laid out for the loops. The axes keep their order in memory."""
         if len(self.entries):
             return self
         values = np.asarray(self.values)
@@ -73,7 +73,7 @@ class Block:
         return Block(vec[float](ordered.ravel()), 0, axes, self.values, self.exponent, self.bits)
 
     def at(self, scope: Scope, states: dict[int, int]) -> "Block":
-        """A view without the axes of the variables that have a state."""
+        """Return a view without the axes of the variables that have a state."""
         if not len(self.entries):
             index: list[Any] = []
             for variable in scope:
@@ -91,7 +91,9 @@ class Block:
         return Block(self.entries, start, axes, None, self.exponent, self.bits)
 
     def extremes(self) -> tuple[float, float]:
-        """The smallest positive and the largest of a whole flat block; (1, 1) if all are zero."""
+        """Return the smallest positive and the largest of a whole flat block; (1, 1) if all are
+        zero.
+        """
         smallest, largest = 1.7e308, 0.0
         for entry in self.entries:
             positive = entry if entry > 0.0 else smallest

@@ -33,7 +33,7 @@ def _array(values: vec[float], width: i64) -> Any:
 
 
 def pass_scaled(all_tables: Any, all_kinds: Any, all_starts: Any, first: Any) -> Any:
-    """The message into each step, the one out of each chain, and the log of its divisor.
+    """Return the message into each step, the one out of each chain, and the log of its divisor.
 
     None if some state falls so low that it might be lost.
     """
@@ -98,7 +98,7 @@ def _multiply(
 
 
 def pass_logs(all_logs: Any, all_kinds: Any, all_starts: Any, first: Any) -> Any:
-    """The same with everything in logarithms, for states too far apart for a float."""
+    """Do the same with everything in logarithms, for states too far apart for a float."""
     batch: i64 = all_logs.shape[1]
     size: i64 = all_logs.shape[2]
     width = batch * size
@@ -149,7 +149,9 @@ def _log_sum(messages: vec[float], source: i64, logs: vec[float], column: i64, s
 
 
 def draw_steps(all_states: Any, all_tables: Any, all_bounds: Any, all_chances: Any) -> Any:
-    """States by chain, step and variable. The last steps are drawn, one for each chance given.
+    """Return states by chain, step and variable.
+
+    The last steps are drawn, one for each chance given.
 
     A table is listed as: its variable, its number of states, where its bounds start, how many
     parents it has, and then for each its place from the step's start, and its stride.

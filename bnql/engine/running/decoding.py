@@ -13,7 +13,10 @@ from bnql.engine.running.run import Run
 
 
 def best_states(run: Run, steps: list[Step]) -> list[int]:
-    """By variable: its state if these steps maximised it, and else 0. Of equals, the first wins."""
+    """Return, by variable: its state if these steps maximised it, and else 0.
+
+    Of equals, the first wins.
+    """
     sizes = run.plan.sizes
     states = vec[i64]([0] * len(sizes))
     for at in range(len(steps) - 1, -1, -1):
@@ -31,7 +34,7 @@ def largest(logs: vec[float]) -> i64:
 
 
 def weights_of(run: Run, step: Step, states: vec[i64]) -> vec[float]:
-    """For each combination that a step eliminated, at the states chosen since: a logarithm.
+    """Return, for each combination that a step eliminated, at the states chosen since: a logarithm.
 
     They are right up to a constant. The step's own variables are left at arbitrary states.
     """
@@ -51,7 +54,7 @@ def weights_of(run: Run, step: Step, states: vec[i64]) -> vec[float]:
 
 
 def log_weight(blocks: list[Block], scopes: list[Scope], states: list[int]) -> float:
-    """Of one combination of states. The blocks are flat."""
+    """Return the logarithm of the weight of one combination of states. The blocks are flat."""
     chosen, weight = vec[i64](states), 0.0
     for at in range(len(blocks)):
         entry = _entry(blocks[at], scopes[at], chosen)

@@ -18,7 +18,7 @@ from bnql.spelling import log10
 
 
 def log_weights(run: Run, step: Step, states: dict[int, Any]) -> Array:
-    """As `decoding.weights_of`, for tables that the core's loops cannot read."""
+    """Do as `decoding.weights_of`, for tables that the core's loops cannot read."""
     tables = _at_each_choice(run, step, states)
     if not run.exact:
         return np.ravel(reduce(add, [table.logs() for table in tables]))
@@ -31,7 +31,9 @@ def log_weights(run: Run, step: Step, states: dict[int, Any]) -> Array:
 
 
 def share_of_best(run: Run, states: list[int]) -> Fraction:
-    """In an exact run: the weight of some states of the maximised variables, over the best."""
+    """Return, in an exact run: the weight of some states of the maximised variables,
+    over the best.
+    """
     share = Fraction(1)
     for step in run.plan.steps:
         if step.maximise:
@@ -76,7 +78,10 @@ def unsimplified(
 
 
 def _draw(weights: Array, count: int, generator: "np.random.Generator") -> Array:
-    """A position along the last axis for each of `count` rows. A weight of zero is never drawn."""
+    """Return a position along the last axis for each of `count` rows.
+
+    A weight of zero is never drawn.
+    """
     totals = weights.cumsum(axis=-1)
     return draw_cumulative(
         np.moveaxis(totals[..., :-1] / totals[..., -1:], -1, 0), count, generator
@@ -93,7 +98,9 @@ def draw_cumulative(bounds: Any, count: int, generator: "np.random.Generator") -
 
 
 def _weights(run: Run, step: Step, states: Mapping[int, Any]) -> Array:
-    """The product that a step reduced, at the states drawn since; in proportion along each row."""
+    """Return the product that a step reduced, at the states drawn since; in proportion along each
+    row.
+    """
     tables = _operands(run, step, states)
     if sum([table.bits for table in tables]) <= SAFE_BITS:
         return np.asarray(reduce(mul, [table.values for table in tables]))

@@ -80,13 +80,13 @@ class LocalSearch:
         return work
 
     def cool(self, states: list[int], hot: float, cold: float, effort: i64) -> list[int]:
-        """The best states met. `effort` is about the number of entries to read."""
+        """Return the best states met. `effort` is about the number of entries to read."""
         self.logs, self.gain = self.true_logs, 0.0
         self._start(states)
         random, sizes, scores, now = self.random, self.sizes, self.scores, self.states
         best, most = now[:], -math.inf
         work: i64 = 0
-        next_pulse: i64 = _WORK_BETWEEN_CHECKS
+        next_check: i64 = _WORK_BETWEEN_CHECKS
         while work < effort:
             heat = hot * math.pow(cold / hot, float(work) / float(effort))
             for variable in range(len(sizes)):
@@ -103,8 +103,8 @@ class LocalSearch:
             work += 10 * len(sizes)
             if self.gain > most:
                 best, most = now[:], self.gain
-            if work > next_pulse:
-                next_pulse = work + _WORK_BETWEEN_CHECKS
+            if work > next_check:
+                next_check = work + _WORK_BETWEEN_CHECKS
                 check_deadline()
         return list(best)
 

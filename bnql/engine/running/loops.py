@@ -124,7 +124,7 @@ def _gather(
     middle: i64,
     outer: i64,
 ) -> None:
-    """Where the innermost loop adds up one entry of the result."""
+    """Run a step where the innermost loop adds up one entry of the result."""
     for x in range(middle, outer):
         for y in range(inner, middle):
             base = offsets[x] + offsets[y]

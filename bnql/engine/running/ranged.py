@@ -56,7 +56,7 @@ class Ranged:
         return not isinstance(self.values, np.ndarray | float) or self.values.dtype == object
 
     def parts(self) -> tuple[Array, Array]:
-        """Mantissas in [0.5, 1) or 0, and an exponent for each."""
+        """Return mantissas in [0.5, 1) or 0, and an exponent for each."""
         mantissas, exponents = map(np.asarray, np.frexp(self.values))
         exponents += self.exponent
         if not mantissas.all():
@@ -64,7 +64,9 @@ class Ranged:
         return mantissas, exponents
 
     def tightened(self) -> "Ranged":
-        """The same numbers with their range measured, and one exponent for all if it will do."""
+        """Return the same numbers with their range measured, and one exponent for all if it will
+        do.
+        """
         if isinstance(self.exponent, np.ndarray):
             mantissas, exponents = self.parts()
             top = int(exponents.max())
@@ -120,7 +122,7 @@ class Ranged:
         return Ranged(np.asarray(first * second), np.asarray(raised + more))
 
     def over(self, divisor: "Ranged") -> "Ranged":
-        """The quotient; NaN, or None among Fractions, where the divisor is zero."""
+        """Return the quotient; NaN, or None among Fractions, where the divisor is zero."""
         if self.is_exact:
             divide = np.frompyfunc(lambda top, bottom: top / bottom if bottom else None, 2, 1)
             return Ranged(np.asarray(divide(self.values, divisor.values), dtype=object))
@@ -129,7 +131,7 @@ class Ranged:
             return Ranged(np.asarray(top / bottom), np.asarray(raised - lowered))
 
     def floats(self) -> Array:
-        """The nearest floats, which may be 0 for numbers that are not."""
+        """Return the nearest floats, which may be 0 for numbers that are not."""
         if self.is_exact:
             return np.array(np.frompyfunc(nearest_float, 1, 1)(self.values), dtype=float)
         return np.asarray(np.ldexp(self.values, self.exponent))
@@ -139,14 +141,14 @@ class Ranged:
             return np.asarray(np.log(self.values) + self.exponent * math.log(2))
 
     def fraction(self) -> Fraction:
-        """The value of a table with one entry."""
+        """Return the value of a table with one entry."""
         exponent = int(np.asarray(self.exponent).item())
         value = Fraction(np.asarray(self.values).item())
         return value * Fraction(2) ** exponent if value else value
 
 
 def contract_ranged(step: Step, operands: Sequence[Ranged], costs: Costs) -> Ranged:
-    """For operands whose bounds do not show the step to be safe."""
+    """Run a step for operands whose bounds do not show the step to be safe."""
     operands = [one if one.bits < SAFE_BITS / 4 else one.tightened() for one in operands]
     bits = sum([operand.bits for operand in operands])
     if bits > SAFE_BITS:
@@ -180,7 +182,7 @@ def _contract_wide(step: Step, operands: Sequence[Ranged], costs: Costs) -> Rang
 
 
 def _contract_in_halves(step: Step, operands: Sequence[Ranged], costs: Costs) -> Ranged:
-    """For terms of one sum that are themselves too far apart for a float."""
+    """Run a step for terms of one sum that are themselves too far apart for a float."""
     terms, output = split_subscripts(step.subscripts)
     length, letter = max(
         (length, letter)
@@ -196,7 +198,7 @@ def _contract_in_halves(step: Step, operands: Sequence[Ranged], costs: Costs) ->
 
 
 def merge(one: Ranged, other: Ranged, maximise: bool = False) -> Ranged:
-    """The entrywise sum, or maximum, of two tables."""
+    """Return the entrywise sum, or maximum, of two tables."""
     combine = np.maximum if maximise else np.add
     if one.is_exact:
         return Ranged(combine(one.values, other.values))

@@ -121,7 +121,7 @@ class Run:
         return [self.slots[slot].ranged() for slot in self.plan.outputs]
 
     def normalised(self, first: int) -> Array | None:
-        """The results from `first` on, end to end, each divided by its total.
+        """Return the results from `first` on, end to end, each divided by its total.
 
         None if a total is zero, or if plain floats might not do the numbers justice.
         """

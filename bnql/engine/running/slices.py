@@ -64,7 +64,7 @@ class Slices(Work[range, Sums]):
         return run
 
     def decode(self, states: dict[int, int]) -> list[int]:
-        """The best state of each variable, given those of the sliced ones.
+        """Return the best state of each variable, given those of the sliced ones.
 
         Each pass keeps only the tables of the last undecided steps, as many as a run's own peak
         would hold. What those decide is sliced in for the next pass, which is so the cheaper.

@@ -77,7 +77,9 @@ class Runtime:
         self.watch = watch
 
     def map(self, work: Work[Task, Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        """Results in the order of the tasks, so that sums round the same way wherever they run."""
+        """Yield results in the order of the tasks, so that sums round the same way wherever they
+        run.
+        """
         if self.executor is None:
             return map(work, tasks)
         return _Dispatch(self.executor, work, self.watch).results(iter(tasks))

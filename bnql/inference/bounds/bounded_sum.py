@@ -119,7 +119,7 @@ class BoundedSum:
         return self._simplified.restore(Ranged.of_logs(logs), (number,)).logs()
 
     def weight_of(self, states: dict[int, int]) -> float:
-        """With every variable but the helpers at a state."""
+        """Return the weight with every variable but the helpers at a state."""
         whole, costs = self.whole, self._costs
         fixed = {
             self.numbers[index]: state for index, state in states.items() if index in self.numbers

@@ -21,7 +21,9 @@ _MOST_COMBINATIONS = 2**20
 def local_bounds(
     product: Product, variable: int, budget: Budget, share: float
 ) -> tuple[Array, Array] | None:
-    """The logarithms of the least and greatest chance of each state, from the widest region."""
+    """Return the logarithms of the least and greatest chance of each state, from the
+    widest region.
+    """
     costs, inside, best = budget.limits.costs, {variable}, None
     while True:
         tables = sorted({table for one in inside for table in product.holders[one]})

@@ -41,7 +41,9 @@ class MeanField:
         return log_of(contracted(self.forward, inputs, self._costs)[0])
 
     def rounds(self, states: Sequence[int]) -> Iterator[tuple[float, dict[int, Array]]]:
-        """From the slice at some states: each round's bound, and those of the wanted's states."""
+        """Yield, from the slice at some states: each round's bound, and those of the wanted's
+        states.
+        """
         product, plan, best = self.product, self.plan, -math.inf
         chances = {v: (np.arange(product.sizes[v]) == states[v]).astype(float) for v in self.cut}
         inputs = self._part.inputs(dict.fromkeys(self.cut, 0), [])
@@ -71,7 +73,7 @@ class MeanField:
             chances[variable] = weights / weights.sum()
 
     def _averaged(self, table: int, chances: dict[int, Array], kept: list[int]) -> Array:
-        """A table's expected logarithm, with an axis for each kept variable."""
+        """Return a table's expected logarithm, with an axis for each kept variable."""
         scope = self.product.potentials[table].scope
         averaged = [variable for variable in scope if variable not in kept]
         logs = self.product.logs[table].transpose([*map(scope.index, kept + averaged)])
@@ -81,6 +83,9 @@ class MeanField:
 
 
 def _expected(logs: Array, chances: Array) -> Array:
-    """Along the last axis. What has no chance counts for nothing, even the logarithm of zero."""
+    """Average along the last axis.
+
+    What has no chance counts for nothing, even the logarithm of zero.
+    """
     possible = chances > 0
     return np.asarray((logs[..., possible] * chances[possible]).sum(axis=-1))

@@ -58,7 +58,9 @@ class Product:
         return Product(potentials, self.sizes, self.maximised)
 
     def narrowed(self, entries: float, seed: int = 0) -> tuple[list[int], list[int]]:
-        """An order, and the variables to fix so that no bucket has more than so many entries."""
+        """Return an order, and the variables to fix so that no bucket has more than so many
+        entries.
+        """
         return narrowed_order(self.problem, entries, seed, [])
 
     def part(
@@ -76,5 +78,5 @@ def log_of(result: Ranged) -> float:
 
 
 def total(logs: Array) -> float:
-    """The logarithm of the sum."""
+    """Return the logarithm of the sum."""
     return float(np.logaddexp.reduce(logs, axis=None, initial=-math.inf))

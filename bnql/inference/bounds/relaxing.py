@@ -24,7 +24,9 @@ _ZERO_LOSS = 3.0  # what is taken to be lost by no longer respecting a table's z
 def relaxed(
     product: Product, budget: Budget, share: float, planning: float
 ) -> tuple[Product, Plan, dict[int, int]] | None:
-    """The new product, a plan for it that takes `share`, and the copies of each split variable."""
+    """Return the new product, a plan for it that takes `share`, and the copies of each split
+    variable.
+    """
     entries = budget.entries(share, 1) * _WITHIN_REACH
     if not can_anneal(product.problem) or product.narrowed(entries)[1][8:]:
         return None
@@ -47,7 +49,7 @@ def relaxed(
 
 
 def _best_split(product: Product, plan: Plan) -> tuple[int, frozenset[int]] | None:
-    """A variable, and the tables on one side of the steps that it weighs on most."""
+    """Return a variable, and the tables on one side of the steps that it weighs on most."""
     below: list[dict[int, frozenset[int]]] = [
         dict.fromkeys(scope, frozenset([slot]))
         for slot, scope in enumerate(plan.scopes[: plan.inputs])
@@ -81,7 +83,7 @@ def _best_split(product: Product, plan: Plan) -> tuple[int, frozenset[int]] | No
 
 
 def _dependence(product: Product, table: int, variable: int) -> float:
-    """How far a table's logarithm moves with a variable, if it ties that to others."""
+    """Return how far a table's logarithm moves with a variable, if it ties that to others."""
     potential = product.potentials[table]
     if len(potential.scope) == 1:
         return 0.0

@@ -22,7 +22,7 @@ _LONGEST_COOLING = 30_000  # times the size of the tables' scopes
 
 
 def tempered(product: Product) -> tuple[Product, float]:
-    """Each table to the power of 1 / the number given with it.
+    """Return each table to the power of 1 / the number given with it.
 
     The power moves no maximum, and keeps every product within plain floats.
     """
@@ -80,7 +80,7 @@ class StateSearch:
         return log_weight(self._true_blocks, self._scopes, self.states)
 
     def _offer(self, states: list[int]) -> bool:
-        """Whether they are a real gain on the best so far."""
+        """Return whether they are a real gain on the best so far."""
         weight, before = log_weight(self._blocks, self._scopes, states), self._weight
         if weight >= before:
             self.states, self._weight = states, weight
@@ -157,7 +157,7 @@ class StateSearch:
         return self._offer(states) or has_gained
 
     def _around(self, centre: int, count: float) -> dict[int, float]:
-        """Variables near one, each with how unwilling the search is to fix it."""
+        """Return variables near one, each with how unwilling the search is to fix it."""
         found, queue = {centre: 1e6}, [centre]
         for variable in queue:
             fresh = [other for other in self._neighbours[variable] if other not in found]
@@ -177,7 +177,9 @@ def solved(
     fixed: dict[int, int],
     budget: Budget,
 ) -> tuple[float, list[int]]:
-    """The best weight of some tables with some variables fixed, and the states that have it."""
+    """Return the best weight of some tables with some variables fixed, and the states
+    that have it.
+    """
     costs = budget.limits.costs
     part = product.part(potentials, fixed, product.maximised)
     plan = quick_plan(Problem(part.scopes, part.sizes, (), stages_of(part.free)), costs)

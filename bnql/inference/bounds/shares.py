@@ -31,7 +31,7 @@ class Shares(NamedTuple):
         return cls(np.full(count, -math.inf), np.zeros(count))
 
     def within(self, lower: Array, upper: Array) -> "Shares":
-        """Tightened by other bounds, and by the shares' summing to 1."""
+        """Return them tightened by other bounds, and by the shares' summing to 1."""
         lower, upper = np.maximum(self.lower, lower), np.minimum(self.upper, upper)
         slack = _ROUNDING * len(lower)
         with np.errstate(divide="ignore"):
@@ -40,7 +40,7 @@ class Shares(NamedTuple):
         return Shares(np.maximum(lower, left), np.minimum(upper, room))
 
     def merged(self, chosen: Array) -> "Shares":
-        """Of the chosen cases together, and of the others."""
+        """Return the shares of the chosen cases together, and of the others."""
         lower, upper = (
             np.array(
                 [np.logaddexp.reduce(logs[part], initial=-math.inf) for part in (chosen, ~chosen)]
@@ -50,7 +50,9 @@ class Shares(NamedTuple):
         return Shares.unknown(2).within(lower - _ROUNDING, upper + _ROUNDING)
 
     def estimate(self, guesses: Array) -> Array:
-        """Shares within the bounds that sum to 1, as near as can be in proportion to guesses."""
+        """Return shares within the bounds that sum to 1, as near as can be in proportion to
+        guesses.
+        """
         top = guesses.max()
         guesses = (guesses - top).clip(-1e9) if top > -math.inf else np.zeros(len(guesses))
         low, high = -50.0, 50.0 - guesses.min()
@@ -62,7 +64,7 @@ class Shares(NamedTuple):
 
 
 def _others(logs: Array) -> Array:
-    """For each case, the total of all the others."""
+    """Return, for each case, the total of all the others."""
     before, after = np.logaddexp.accumulate(logs), np.logaddexp.accumulate(logs[::-1])[::-1]
     return np.asarray(
         np.logaddexp(np.append(-math.inf, before[:-1]), np.append(after[1:], -math.inf))

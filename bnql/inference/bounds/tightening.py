@@ -77,7 +77,9 @@ class Tightener:
             self._bounds.splits = self._mini_buckets(rounds, above).splits
 
     def _for_upper(self, part: float) -> tuple[Product, float, float]:
-        """The product to bound from above, the power that undoes its tempering, and the share."""
+        """Return the product to bound from above, the power that undoes its tempering, and the
+        share.
+        """
         product = self._product
         widest = max([one.bits for one in product.potentials])
         self._budget.is_wide = widest > SAFE_BITS / 8 and not product.is_all_maximised
@@ -106,14 +108,16 @@ class Tightener:
         return best_states(run, plan.steps)[: len(self._product.sizes)] if maximises else None
 
     def _offer_upper(self, bound: float, power: float, splits: dict[int, int]) -> None:
-        """Of a product whose tables were raised to 1 / `power`, which magnifies their rounding."""
+        """Offer the bound of a product whose tables were raised to 1 / `power`, which magnifies
+        their rounding.
+        """
         bound = power * (bound + _TABLE_ROUNDING * len(self._product.potentials))
         if self._bounds.offer_upper(bound) or not self._bounds.splits:
             self._bounds.splits = splits
             self._report()
 
     def _mini_buckets(self, product: Product, share: float) -> MiniBuckets:
-        """With the largest parts that leave room for several rounds."""
+        """Return mini-buckets with the largest parts that leave room for several rounds."""
         budget, best = self._budget, None
         entries = budget.entries(share / _UPPER_ROUNDS / 4, len(product.holders))
         while True:
@@ -133,7 +137,7 @@ class Tightener:
         return self._budget.of_plan(plan) + self._budget.of_time(self._costs.shift * parts)
 
     def _from_above(self, buckets: MiniBuckets, power: float, share: float) -> list[int] | None:
-        """Also gives the states that the mini-buckets favour."""
+        """It also gives the states that the mini-buckets favour."""
         product, bounds, budget = self._product, self._bounds, self._budget
         plan = buckets.plan(buckets.product.maximised, True, bounds.wanted)
         budget.spend(budget.of_time(self._costs.part * len(plan.steps)))

@@ -87,7 +87,10 @@ class MiniBuckets:
         return finished(plan, inputs, costs)
 
     def rounds(self, plan: Plan, costs: Costs) -> Iterator[tuple[float, list[Array], Run]]:
-        """Each round's bound, with its shifts and its run. A step that overshoots is shortened."""
+        """Yield each round's bound, with its shifts and its run.
+
+        A step that overshoots is shortened.
+        """
         shifts, pace = self.start(), 0.6
         first = best = math.inf
         base, beliefs = shifts, shifts
@@ -129,7 +132,7 @@ class MiniBuckets:
 def _grouped(
     bucket: list[int], scopes: list[frozenset[int]], sizes: list[int], entries: float
 ) -> list[tuple[frozenset[int], list[int]]]:
-    """The widest tables first, each into the first group that has room for it."""
+    """Return the widest tables first, each into the first group that has room for it."""
     groups: list[tuple[frozenset[int], list[int]]] = []
     loads: list[int] = []
     for table in sorted(bucket, key=lambda table: -len(scopes[table])):

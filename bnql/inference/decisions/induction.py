@@ -94,7 +94,7 @@ class Induction:
             return self.solve(solver)
 
     def rules(self, solution: Solution, is_exact: bool) -> list[DecisionRules]:
-        """From the first decision to the last."""
+        """Return the rules, from the first decision to the last."""
         return [
             DecisionRules(
                 stage.decision,
@@ -110,7 +110,7 @@ class Induction:
         ][::-1]
 
     def allowed(self, solver: Solver) -> Solution:
-        """The solution, which must have a value."""
+        """Return the solution, which must have a value."""
         solution = self.solve(solver)
         if solution.value is not None:
             return solution
@@ -176,7 +176,7 @@ class Induction:
 
 
 def _value(choice: Choice) -> Array:
-    """The parts of the first best option, in each situation."""
+    """Return the parts of the first best option, in each situation."""
     count, rows, options = choice.parts.shape
     chosen = choice.best.argmax(axis=1)
     if rows > 1:

@@ -43,7 +43,7 @@ def parts_of(utility: Utility, count: int, exact: bool) -> Array:
 
 
 def chained(tables: Sequence[tuple[Scope, Array]]) -> list[Potential]:
-    """Potentials whose product, summed over helpers, has the parts of the tables' sum.
+    """Return potentials whose product, summed over helpers, has the parts of the tables' sum.
 
     Along the chain, MASS says that no table has yet had its turn to give a part.
     """
@@ -59,7 +59,7 @@ def chained(tables: Sequence[tuple[Scope, Array]]) -> list[Potential]:
 
 
 def expected(sums: Ranged) -> Array:
-    """Each part divided by the probability. Where that is zero, so are they."""
+    """Return each part divided by the probability. Where that is zero, so are they."""
     values = sums.values
     if sums.bits <= _SAFE_BITS or sums.is_exact:
         mass = values[:1]

@@ -31,7 +31,9 @@ def open_decisions(evidence: Evidence) -> list[Variable]:
 
 
 def consequences(evidence: Evidence, decisions: Iterable[Variable]) -> dict[int, Variable]:
-    """All that follows from the decisions, themselves included, each with the last that it does."""
+    """Return all that follows from the decisions, themselves included, each with the last that it
+    does.
+    """
     model, causes = evidence.model, dict[int, Variable]()
     for decision in list(decisions)[::-1]:
         causes[decision.index], queue = decision, [decision.index]
@@ -86,7 +88,7 @@ class Knowledge:
         self.present = ancestors([*valued, *turns, *self._weighed], model.parents, self.cut)
 
     def affected(self, decision: Variable) -> Collection[int]:
-        """The decision and its consequences, among those that are left."""
+        """Return the decision and its consequences, among those that are left."""
         found, queue = {decision.index}, [decision.index]
         for variable in queue:
             for child in self._model.children[variable]:

@@ -147,7 +147,7 @@ class Schedule:
         return DecisionStage(decision, known, sums, axes, shape, forbidders)
 
     def _in_order(self, known: set[int]) -> Scope:
-        """Those that take an axis, as they are learned."""
+        """Return those that take an axis, as they are learned."""
         fixed, sizes = self._evidence.fixed, self.model.sizes
         free = [index for index in known if index not in fixed and sizes[index] > 1]
         if len(free) > _MOST_AXES:
@@ -192,7 +192,7 @@ class Schedule:
         targets: Scope,
         options: Options,
     ) -> Prepared:
-        """A plan for these tables, and for inputs that each run brings anew."""
+        """Return a plan for these tables, and for inputs that each run brings anew."""
         solver, families = self._solver, self._families if options.exact else self.model.families
         # The solver is told of no needed table, as the induction checks them all at once.
         selection = Selection(tables, [], [])

@@ -63,7 +63,9 @@ class Probe:
         return soft_potentials(evidence, range(len(evidence.soft)), exact=False)
 
     def _stage_probe(self, at: int) -> Potential:
-        """Over the given; and over the decision too, if some options may be forbidden."""
+        """Return the probe over the given; and over the decision too, if some options may be
+        forbidden.
+        """
         stage = self._schedule.stages[at]
         if stage.forbidders and stage.shape[-1] > 1:
             return Potential(stage.axes[1:], NO_NUMBERS, stage.shape[1:])
@@ -72,7 +74,10 @@ class Probe:
     def run(
         self, solver: Solver, evidence: Evidence, forbidden: Sequence[Array | None]
     ) -> dict[int, Array]:
-        """By stage, a flag for each row, unless all can arise. It refuses an impossible row."""
+        """Return, by stage, a flag for each row, unless all can arise.
+
+        It refuses an impossible row.
+        """
         if self.prepared is None:
             return {}
         probes = self._probes.copy()

@@ -42,7 +42,7 @@ def row_groups(cases: Cases, plan_for: Planner, limits: Limits) -> Iterator[tupl
 def _worth_splitting(
     plan: RowPlan, cases: Cases, varying: frozenset[int], overhead: float
 ) -> frozenset[int]:
-    """The column, if any, that would save most by being sliced in where it is filled."""
+    """Return the column, if any, that would save most by being sliced in where it is filled."""
     if plan.row_time * cases.count < 3 * overhead:
         return frozenset()
     savings = {

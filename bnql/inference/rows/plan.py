@@ -159,7 +159,7 @@ class RowPlan:
         return Gather(merged, variables, moved.shape[-len(picked) :], block.bits)
 
     def savings(self, variables: frozenset[int]) -> dict[int, float]:
-        """The time for each row that observing each variable would save."""
+        """Return the time for each row that observing each variable would save."""
         plan, each = self.plan, self.row_time / self.plan.operations
         saved = {one: 0.0 for one in self._weighed if self._variables[one] in variables}
         for step in plan.steps:
@@ -175,12 +175,12 @@ class RowPlan:
         return min(ENTRY_BYTES * (peak_entries(plan, bool(self.counted)) + gathered), 1e300)
 
     def fits(self, limits: Limits) -> bool:
-        """Whether one row is within the limits."""
+        """Return whether one row is within the limits."""
         affordable = self.operations <= limits.max_cost and self.plan.runnable
         return affordable and limits.fits(self._bytes(1))
 
     def chunk_rows(self, limits: Limits) -> int:
-        """How many rows to run at once."""
+        """Return how many rows to run at once."""
         single, room = self._bytes(1), self._costs.chunk_bytes
         if not self.fits(limits):
             raise limits.refusal(self.operations, single, "use a simpler model")
@@ -203,13 +203,15 @@ class RowPlan:
         return inputs
 
     def joint(self, cases: Cases) -> Ranged:
-        """Over the target, if it is free, and then the rows."""
+        """Return the joint over the target, if it is free, and then the rows."""
         return self._contraction.result(self._inputs(cases), cases.count)
 
     def expectations(
         self, cases: Cases, weights: Array
     ) -> tuple[Array, Iterable[tuple[int, Array]]]:
-        """Each row's log probability, and the expected counts of each counted variable's table."""
+        """Return each row's log probability, and the expected counts of each counted variable's
+        table.
+        """
         run = started(self._contraction.for_batch(cases.count), self._inputs(cases), self._costs)
         steps, outputs = run.plan.steps, run.plan.outputs
         run.advance(steps[: self._forward])
@@ -238,7 +240,7 @@ class RowPlan:
 
 
 def posteriors_of(joint: Ranged) -> Array:
-    """From states by rows to rows by states, normalised; NaN where a row is all zeros."""
+    """Turn it from states by rows to rows by states, normalised; NaN where a row is all zeros."""
     weights, _ = joint.relative((0,))
     with np.errstate(invalid="ignore"):
         return np.asarray(weights / weights.sum(axis=0)).T

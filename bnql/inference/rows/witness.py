@@ -76,7 +76,7 @@ class _Filling:
 def settle(
     scopes: Sequence[Scope], tables: Sequence[Array], known: Mapping[int, Array], rows: int
 ) -> tuple[Array, Array]:
-    """The rows that are certainly possible, and those that are certainly not.
+    """Return the rows that are certainly possible, and those that are certainly not.
 
     `known` has a state for each row, or -1. It works best with parents' tables before children's.
     """

@@ -94,12 +94,14 @@ class StepChain:
             raise TooWide(refusal.message, refusal.hint)
 
     def start(self, count: int) -> Array:
-        """Messages into step 0, which reads none of the steps that they stand for."""
+        """Return messages into step 0, which reads none of the steps that they stand for."""
         self.require_room(3 * count)
         return np.zeros((count, self.width))
 
     def log_total(self, ends: Array) -> Array:
-        """Of each message that began as a `start`, which counted each earlier state once."""
+        """Return the logarithm of the total of each message that began as a `start`, which counted
+        each earlier state once.
+        """
         return np.asarray(logs_of(np.exp(ends).sum(axis=1)) - math.log(self._size))
 
     def _make_plan(
@@ -117,7 +119,7 @@ class StepChain:
     def _runs(
         self, planned: tuple[StepPlan, int], cases: Cases, rows: Array, given: Sequence[Messages]
     ) -> Iterator[tuple[StepPlan, Cases, Array | slice]]:
-        """The plan, made ready for each chunk of the rows in turn."""
+        """Yield the plan, made ready for each chunk of the rows in turn."""
         plan, size = planned
         self._allowance.spend(plan.operations * len(rows))
         for start in range(0, len(rows), size):
@@ -127,7 +129,7 @@ class StepChain:
             yield plan.given(*messages), cases.only(plan.columns).take(some), some
 
     def _time(self, segment: Segment) -> float:
-        """Of one step, if its plan is run for all the sequences side by side."""
+        """Return the time of one step, if its plan is run for all the sequences side by side."""
         step, columns, _ = segment.parts[-1]
         plan, _ = self._plan(step, columns, _rounded(len(segment.ids)), (self.before,), self.after)
         start = _WAVE + len(plan.plan.steps) * self.limits.costs.row_start
@@ -206,7 +208,7 @@ class StepChain:
         return Passed(Messages(messages[order], not found), ends[order], scales, squares)
 
     def _in_waves(self, segment: Segment, first: Array, backwards: bool) -> Passed:
-        """The first step of every sequence, then the second, and so on."""
+        """Return the first step of every sequence, then the second, and so on."""
         given, kept = (self.after, self.before) if backwards else (self.before, self.after)
         rows = _rounded(len(first))
         plans = [
@@ -235,7 +237,7 @@ class StepChain:
     def posteriors(
         self, segment: Segment, passed: Passed, later: Messages | None, by_row: Array
     ) -> None:
-        """Fills in the target's, from the forward pass and any messages of the later steps.
+        """It fills in the target's, from the forward pass and any messages of the later steps.
 
         With no target, each row has a 1. An impossible row has NaN.
         """
@@ -313,7 +315,9 @@ class StepChain:
                         yield step.sources[v][0], counts.reshape(-1, self.sizes[v])
 
     def _pooled(self, segment: Segment, passed: Passed, later: Messages) -> Messages | None:
-        """One message over both sides for all the steps of each kind, if the kinds are few."""
+        """Return one message over both sides for all the steps of each kind, if the
+        kinds are few.
+        """
         squares, costs = passed.squares, self.limits.costs
         if not squares or passed.messages.are_logs or later.are_logs:
             return None
@@ -344,12 +348,14 @@ class StepChain:
 
 
 def _rounded(rows: int) -> int:
-    """So that segments of about the same size share a plan."""
+    """Round it, so that segments of about the same size share a plan."""
     return 1 << (rows - 1).bit_length()
 
 
 def _scaled(joints: Sequence[Ranged]) -> tuple[Messages, Array]:
-    """Tables of entries by rows as one of rows by entries, each row divided by its largest."""
+    """Return tables of entries by rows as one of rows by entries, each row divided by
+    its largest.
+    """
     if all(joint.bits <= SAFE_BITS for joint in joints):
         values = np.concatenate([joint.values.T for joint in joints])
         tops = values.max(axis=1)

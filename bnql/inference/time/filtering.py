@@ -24,7 +24,7 @@ class Filter:
         self._cells: dict[int, Array] = {}
 
     def __call__(self, cases: Cases, posteriors: Array, report: Report) -> None:
-        """Fills in `posteriors`. `report` is told of shares of the work."""
+        """It fills in `posteriors`. `report` is told of shares of the work."""
         template = self._template
         self._make_room(int(cases.columns[SEQUENCE].max()) + 1)
         sequences = Sequences(cases, self._next)
@@ -100,7 +100,9 @@ class Filter:
         beliefs[begun] = wider.reshape(len(begun), -1)
 
     def _look_ahead(self) -> Array:
-        """For each step, the message from the observations and the tables of the later ones."""
+        """Return, for each step, the message from the observations and the tables of the later
+        ones.
+        """
         template = self._template
         blank = Cases({SEQUENCE: np.zeros(1, np.intp), STEP: np.zeros(1, np.int64)}, 1)
         sequence = Sequences(blank, until=template.horizon)

@@ -47,7 +47,7 @@ def every_step(timeline: Timeline, horizon: int) -> Layout:
 
 
 def with_skips(timeline: Timeline, bases: Iterable[str], steps: Collection[int]) -> Layout | None:
-    """Only the steps near those mentioned, of the variables that bear on those mentioned."""
+    """Return only the steps near those mentioned, of the variables that bear on those mentioned."""
     horizon, shortest = max(steps), SHORTEST_SKIP + timeline.lag
     if horizon <= shortest:
         return None
@@ -103,7 +103,10 @@ def skips_for(
     limits: Limits,
     steady: dict[tuple[Timed, ...], Steady | None],
 ) -> tuple[Layout, list[Transfer]] | None:
-    """With the steps to unroll between them. None where taking each step is better, or a must."""
+    """Return the skips, with the steps to unroll between them.
+
+    None where taking each step is better, or a must.
+    """
     model, gaps = timeline.model, layout.gaps
     found = transfers(timeline, layout.bases, limits)
     whole = layout._replace(segments=(range(layout.segments[-1].stop),))

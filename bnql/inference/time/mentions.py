@@ -147,7 +147,7 @@ class Unrollings:
         return solvers.get(layout) or self._kept(layout, layouts.build(self.timeline, layout))
 
     def _roomy(self, layout: Layout) -> Layout:
-        """Rounded up, so that asking step after step does not unroll anew each time."""
+        """Return it rounded up, so that asking step after step does not unroll anew each time."""
         [steps] = layout.segments
         roomy = layout._replace(segments=(range(1 << (len(steps) - 1).bit_length()),))
         is_cheap = roomy.size - layout.size <= _MOST_SPARE

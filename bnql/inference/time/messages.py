@@ -28,7 +28,7 @@ class Messages(NamedTuple):
         return self.values if self.are_logs else logs_of(self.values)
 
     def ranged(self) -> Ranged:
-        """States by rows."""
+        """Return states by rows."""
         values = np.ascontiguousarray(self.values.T)
         if self.are_logs and not is_narrow(values):
             powers = np.maximum(values / _LOG_TWO, _DEEPEST)
@@ -62,7 +62,7 @@ def require_comparable(*messages: Messages) -> None:
 
 
 def levelled(logs: Array) -> tuple[Array, Array]:
-    """Each row less its largest entry, and that entry."""
+    """Return each row less its largest entry, and that entry."""
     tops = logs.max(axis=1)
     return logs - np.where(tops > -np.inf, tops, 0)[:, None], tops
 
@@ -70,7 +70,7 @@ def levelled(logs: Array) -> tuple[Array, Array]:
 def pass_in_blas(
     tables: Array, kinds: Array, starts: Array, first: Array
 ) -> tuple[Array, Array, Array] | None:
-    """As `pass_scaled`, for tables that are worth a call each."""
+    """Do as `pass_scaled` does, for tables that are worth a call each."""
     _, batch, size, _ = tables.shape
     shape = (size,) if batch == 1 else (batch, 1, size)
     multiply: Any = np.ndarray.dot if batch == 1 else np.matmul
@@ -98,6 +98,6 @@ def pass_in_blas(
 
 
 def _aligned(shape: tuple[int, ...]) -> Array:
-    """An empty array that starts a line of the cache, which BLAS reads a fifth faster."""
+    """Return an empty array that starts a line of the cache, which BLAS reads a fifth faster."""
     room = np.empty(math.prod(shape) + _CACHE_LINE // 8)
     return room[-room.ctypes.data % _CACHE_LINE // 8 :][: math.prod(shape)].reshape(shape)

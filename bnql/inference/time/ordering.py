@@ -17,7 +17,8 @@ from bnql.model.variable import Variable
 def plan_in_time(
     problem: Problem, indices: Sequence[int], variables: Sequence[Variable], costs: Costs
 ) -> Plan:
-    """The better of a greedy order and one along time, whose width is the same at any length.
+    """Return the better of a greedy order and one along time, whose width is the same at any
+    length.
 
     A greedy order starts in many places at once, and its tables are wide where they meet.
     """

@@ -72,7 +72,7 @@ class StepPlan(RowPlan):
         return wanted if is_small and is_allowed else self.chunk_rows(limits)
 
     def given(self, *messages: Ranged) -> "StepPlan":
-        """For the next run. Each is states by rows."""
+        """Set the messages for the next run. Each is states by rows."""
         self._messages = messages
         if self._version != self._model.version:
             self.bind(self._model)

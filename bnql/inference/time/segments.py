@@ -67,7 +67,9 @@ class Sequences:
         self.starts = run_starts(self.sequences)
 
     def known(self, template: Template) -> set[int]:
-        """The linking variables whose state is given at every step, so that none need carry it."""
+        """Return the linking variables whose state is given at every step, so that none need carry
+        it.
+        """
         known = set(template.constants)
         for v, codes in self.cases.columns.items():
             if v in template.lags:
@@ -79,11 +81,11 @@ class Sequences:
         return known - {template.target}
 
     def is_steady(self, values: Array) -> bool:
-        """Whether they stay the same within each sequence."""
+        """Return whether they stay the same within each sequence."""
         return not ((values[1:] != values[:-1]) & (self.sequences[1:] == self.sequences[:-1])).any()
 
     def add_earlier(self, template: Template, known: Collection[int], before: Cases | None) -> None:
-        """Columns for what the known variables were. `before` has those for each first row."""
+        """Add columns for what the known variables were. `before` has those for each first row."""
         columns = self.cases.columns
         for (v, lag), index in template.earlier.items():
             if v in known:

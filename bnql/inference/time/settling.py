@@ -43,7 +43,9 @@ class Steady(NamedTuple):
 
 
 def steady_state(step: Transition, limits: Limits) -> Steady | None:
-    """None if the chain remembers, goes round, forgets too slowly, or has states that die out."""
+    """Return None if the chain remembers, goes round, forgets too slowly, or has states that die
+    out.
+    """
     if not limits.fits(min(WORKING_COPIES * _PROBES * ENTRY_BYTES * math.prod(step.shape), 1e300)):
         return None
     try:

@@ -54,7 +54,7 @@ class Smoother:
             yield segment, passed
 
     def both_ways(self) -> Iterator[tuple[Segment, Passed, Messages]]:
-        """Each segment, with its forward pass and the messages of the later steps."""
+        """Yield each segment, with its forward pass and the messages of the later steps."""
         chain, carried = self.chain, None
         entering: dict[int, Array | None] = {}
         kept: dict[int, Messages] = {}
@@ -77,7 +77,7 @@ class Smoother:
             yield segment, passed, later
 
     def log_likelihood(self, segment: Segment, passed: Passed) -> Array:
-        """What a segment adds for each of its sequences."""
+        """Return what a segment adds for each of its sequences."""
         sequences, lasts = self.sequences, segment.starts[1:] - 1
         finals = sequences.steps[sequences.starts[sequences.ids.searchsorted(segment.ids) + 1] - 1]
         totals = np.where(segment.steps[lasts] == finals, self.chain.log_total(passed.ends), 0)

@@ -34,7 +34,7 @@ _NEAR = 2
 
 
 def column_model(model: Model) -> Model:
-    """A variable for each column that rows may have, and no tables."""
+    """Return a variable for each column that rows may have, and no tables."""
     columns = Model()
     for one in node_variables(model):
         columns.add(Variable(len(columns.variables), one.base, one.states, one.scale))
@@ -142,7 +142,7 @@ class Template:
         return self.model.by_name[variable.base].index
 
     def parts(self) -> list["Template"]:
-        """Those that nothing links, so that their states need not be multiplied together."""
+        """Return those that nothing links, so that their states need not be multiplied together."""
         parts = components(self._links)
         if len(parts) == 1:
             return [self]
@@ -173,7 +173,7 @@ class Template:
         return variable.step if isinstance(variable, Timed) else self._homes[self.column(variable)]
 
     def _sort(self, observations: Sequence[Finding]) -> dict[int, dict[int, int]]:
-        """Gives the observed states, by column and step."""
+        """It gives the observed states, by column and step."""
         cells: dict[int, dict[int, int]] = defaultdict(dict)
         for finding in sorted(observations, key=lambda one: not isinstance(one, Intervention)):
             variables = variables_of(finding)
@@ -186,7 +186,7 @@ class Template:
         return dict(cells)
 
     def _note_uses(self, variables: Iterable[Variable], step: int | None) -> None:
-        """At a step, or at every step."""
+        """Note what is used at a step, or at every step."""
         for variable in variables:
             column = self.column(variable)
             if not isinstance(variable, Timed):
@@ -212,7 +212,7 @@ class Template:
         return placed
 
     def replaceable(self, step: int) -> set[int]:
-        """The columns whose cell would replace a `do` or a soft observation at this step."""
+        """Return the columns whose cell would replace a `do` or a soft observation at this step."""
         subjects = (variables_of(finding) for finding in self._findings.get(step, ()))
         return {self.column(one[0]) for one in subjects if len(one) == 1} & self.columns
 
@@ -288,7 +288,7 @@ class Template:
         )
 
     def take_numbers(self, model: Model) -> None:
-        """From a model of the same structure."""
+        """Take them from a model of the same structure."""
         self.source = model
         for step in self._steps.values():
             step.take_numbers(model)
@@ -300,7 +300,7 @@ class Template:
 
 
 def _lag(variable: Timed, step: int | None) -> int | None:
-    """How far back it lies from a step, or from every step. None if it is to be pinned."""
+    """Return how far back it lies from a step, or from every step. None if it is to be pinned."""
     if variable.step is None:
         return variable.lag
     return step - variable.step if step is not None and 0 <= step - variable.step <= _NEAR else None

@@ -111,7 +111,7 @@ class Transfer:
             parents.append(child)
 
     def _factored(self, joint: Ranged) -> list[Ranged]:
-        """By the chain rule, a table for each part of the later state."""
+        """Return, by the chain rule, a table for each part of the later state."""
         tables, rows = [], np.size(joint.values) // self._states
         for general, _ in self._parts:
             part = joint.reshape((rows, general.size, -1)).total((2,))
@@ -167,7 +167,9 @@ class Transfer:
 
 
 def _depth(table: Ranged) -> int:
-    """How many halvings the smallest entry is below 1, if that is more than a float can hold."""
+    """Return how many halvings the smallest entry is below 1, if that is more than a float can
+    hold.
+    """
     if math.isfinite(table.bits):
         return 0
     mantissas, exponents = table.parts()

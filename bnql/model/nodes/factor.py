@@ -66,7 +66,7 @@ class Factor:
 
 
 def factors_of(variables: Sequence[Variable], written: Entries) -> list[Factor]:
-    """One factor, or where its weights are too small for floats, two whose product it is."""
+    """Return one factor, or where its weights are too small for floats, two whose product it is."""
     whole = Factor(variables, written)
     if (subnormal := written.subnormal()) is None:
         return [whole]

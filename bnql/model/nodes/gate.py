@@ -83,7 +83,7 @@ class NoisyMax(Node):
         return f"the row of {self.child} for {self.causes[row].trigger or 'the leak'}"
 
     def links(self, exact: bool) -> list[list[Proposer]]:
-        """The leak and the parents, in groups that each make one potential of the chain."""
+        """Return the leak and the parents, in groups that each make one potential of the chain."""
         inactive = numbers(np.arange(self.child.size) == 0, exact)
         proposals = {
             parent: np.tile(inactive, (parent.size if parent else 1, 1))
@@ -105,7 +105,7 @@ class NoisyMax(Node):
         return links
 
     def combine(self, link: Sequence[Proposer], first: bool, last: bool) -> Array:
-        """Rows over (the chain so far, the link's parents) for the most severe proposal.
+        """Return rows over (the chain so far, the link's parents) for the most severe proposal.
 
         The result is linear in each proposer's proposals, which sensitivity relies on.
         """

@@ -38,7 +38,7 @@ NOW = When(lag=0)
 
 
 def read_when(text: str) -> When:
-    """From what is between the brackets."""
+    """Read it from what is between the brackets."""
     if not (match := _WHEN.fullmatch(text)):
         hint = "write [t], [t-1], a step such as [3], or a range such as [0 to 9]"
         if re.fullmatch(r"\s*t\s*\+.*", text):
@@ -208,7 +208,9 @@ def require_no_time(name: str, noun: str) -> None:
 
 
 def require_in_time(owner: object, variables: Sequence[Variable]) -> None:
-    """That a table's parents, or the variables of a factor or a utility, make sense for it."""
+    """Require that a table's parents, or the variables of a factor or a utility, make
+    sense for it.
+    """
     step = owner.step if isinstance(owner, Timed) else None
     if isinstance(owner, Timed) and owner.lag:
         base = spell_name(owner.base)

@@ -56,11 +56,14 @@ class Timeline:
         self.settled = max([self.start, *(step + 1 for _, step in self.numbered)])
 
     def general(self, base: str) -> Node | None:
-        """The table of Rain[t], from "Rain"."""
+        """Return the table of Rain[t], from "Rain"."""
         return self.model.tables[self.series[base].index]
 
     def node_at(self, base: str, step: int) -> Node | None:
-        """The template's table that covers a variable at a step. It may be structure only."""
+        """Return the template's table that covers a variable at a step.
+
+        It may be structure only.
+        """
         if table := self.numbered.get((base, step)):
             return table
         table = self.general(base)
@@ -84,7 +87,7 @@ class Timeline:
 
 
 def step_of(parent: Timed, step: int) -> int:
-    """Where a parent lies, for a child at `step`."""
+    """Return where a parent lies, for a child at `step`."""
     return step - (parent.lag or 0) if parent.step is None else parent.step
 
 
@@ -97,14 +100,16 @@ def _lags_among(variables: Iterable[Variable]) -> list[int]:
 
 
 def _fits(table: Node, step: int) -> bool:
-    """Whether a general table's variables are all distinct here, and none is too early or late."""
+    """Return whether a general table's variables are all distinct here, and none is too early or
+    late.
+    """
     family = [one for one in (*table.parents, table.child) if isinstance(one, Timed)]
     places = {(one.base, step_of(one, step)) for one in family}
     return len(places) == len(family) and all(0 <= at <= step for _, at in places)
 
 
 def _start(table: Node | None) -> int:
-    """The first step from which a general table always fits."""
+    """Return the first step from which a general table always fits."""
     if table is None:
         return 0
     family = [one for one in (*table.parents, table.child) if isinstance(one, Timed)]
@@ -119,7 +124,7 @@ def _start(table: Node | None) -> int:
 
 
 def declare(model: Model, base: str, states: Sequence[str], scale: Scale | None = None) -> None:
-    """`var Rain[t]`, from "Rain"."""
+    """Declare `var Rain[t]`, from "Rain"."""
     known = model.by_name.get(f"{base}{NOW}")
     if isinstance(known, Timed):
         model.add_variables([known.name], states, scale, is_timed=True)
@@ -135,7 +140,9 @@ def read_name(model: Model, name: str) -> tuple[Timed, When] | None:
 
 
 def mention(model: Model, name: str) -> Variable:
-    """As `model.variable`, for a table to use: Rain[t-1] and Rain[3] join the template if new."""
+    """Do as `model.variable` does, for a table to use: Rain[t-1] and Rain[3] join the template if
+    new.
+    """
     if isinstance(name, str) and (found := read_name(model, name)) and found[1].last is None:
         general, when = found
         if (name := f"{general.base}{when}") not in model.by_name:

@@ -31,12 +31,12 @@ class Unrolled(Model):
             self.add(variable.altered(index=len(self.variables)))
 
     def add_step(self, general: Timed, step: int) -> Timed:
-        """Without its table."""
+        """Add it without its table."""
         self._push(variable := Timed(len(self.variables), general.base, When(None, step), general))
         return variable
 
     def add_steps(self, steps: Iterable[int]) -> None:
-        """In ascending order. Whatever earlier steps their tables need must be there."""
+        """Add them in ascending order. Whatever earlier steps their tables need must be there."""
         node_at = self.timeline.node_at
         for step in steps:
             check_deadline()
@@ -65,7 +65,9 @@ class Unrolled(Model):
         }
 
     def _repeat(self, table: Node, step: int) -> None:
-        """As `set_table`, but with the template's potentials, which are slow to make anew."""
+        """Do as `set_table` does, but with the template's potentials, which are slow to
+        make anew.
+        """
         template, placed = self.timeline.model, self._placed((*table.parents, table.child), step)
         node, source = table.over(placed), table.child.index
         child = node.child.index
@@ -94,7 +96,7 @@ class Unrolled(Model):
 
 
 def unroll(timeline: Timeline, horizon: int) -> Unrolled:
-    """Steps 0 to `horizon`, or further if a variable without time mentions a later one."""
+    """Unroll steps 0 to `horizon`, or further if a variable without time mentions a later one."""
     model = Unrolled(timeline)
     model.add_steps(range(max(horizon, timeline.reach) + 1))
     model.finish()

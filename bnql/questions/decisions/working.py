@@ -95,7 +95,7 @@ def _expectation(
 def _chances(
     induction: Induction, solver: Solver, one: Sum, axes: Scope, shape: Scope, count: int
 ) -> Array:
-    """The posterior of the last axes, which have `count` combinations, given the others."""
+    """Return the posterior of the last axes, which have `count` combinations, given the others."""
     assert one.prepared
     schedule, evidence = induction.schedule, induction.evidence
     exact, tables = schedule.options.exact, one.prepared.reduction.selection.tables

@@ -73,7 +73,7 @@ class BestPolicy:
         return self._view.with_model(model, solver)
 
     def outlined(self, inductions: dict[str, Induction]) -> View:
-        """The same with tables of the right shapes, to be planned on but not run."""
+        """Return the same with tables of the right shapes, to be planned on but not run."""
         model = self._view.model.copy()
         for induction in inductions.values():
             induction.schedule.require_room()

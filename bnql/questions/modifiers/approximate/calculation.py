@@ -50,7 +50,7 @@ class BoundedCalculation(Calculation):
 def gap(
     sides: Sequence[Calculation], values: Sequence[Fraction], solver: Solver
 ) -> Interval | None:
-    """The bounds on the first side less the second, or None if both are exact."""
+    """Return the bounds on the first side less the second, or None if both are exact."""
     found = [one.interval(solver) if isinstance(one, BoundedCalculation) else None for one in sides]
     if not any(found):
         return None

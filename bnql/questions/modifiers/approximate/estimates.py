@@ -180,7 +180,7 @@ class OfDistribution(Estimate):
             self._single.look_nearby(budget, share)
 
     def shares(self) -> list[tuple[Shares, Array] | None]:
-        """For each combination of the given variables, unless it is impossible."""
+        """Return them for each combination of the given variables, unless it is impossible."""
         single, found = self._single, []
         if single and not self._rows:
             return [single.shares(self._question.axes[0])]

@@ -58,11 +58,11 @@ class Approximate(Question[Answer]):
         return self.inner.wording()
 
     def jobs(self, solver: Solver) -> list[Job]:
-        """None that could be refused."""
+        """Return no jobs, so that none can be refused."""
         return []
 
     def _if_affordable(self, solver: Solver, budget: Budget) -> tuple[Solver, list[Job]] | None:
-        """A solver that does not plan for longer than the budget allows, and its jobs."""
+        """Return a solver that does not plan for longer than the budget allows, and its jobs."""
         hurried = Solver(solver.model, solver.limits.with_costs(budget.planning(_PLANNING_SHARE)))
         try:
             jobs = self.inner.jobs(hurried)

@@ -71,7 +71,7 @@ class PointBatch:
         return True
 
     def at(self, points: Array) -> tuple[list[Rounded], Array]:
-        """Each side, with NaN where it is undefined; and the points that are in doubt."""
+        """Return each side, with NaN where it is undefined; and the points that are in doubt."""
         try:
             with np.errstate(all="ignore"):
                 return self._at(points)

@@ -61,7 +61,7 @@ class Curve:
         self.why_undefined: Error | None = None
 
     def parameters_read(self) -> list[str]:
-        """Those of the tables and utilities that its questions can depend on."""
+        """Return those of the tables and utilities that its questions can depend on."""
         model, names = self._view.model, set[str]()
         for part in (part for side in self._sides for part in side.parts):
             tables = model.tables
@@ -80,7 +80,7 @@ class Curve:
         return self._view.with_model(self._view.model.copy())
 
     def at(self, point: Fraction) -> Point | None:
-        """None where the model or the expression is undefined."""
+        """Return None where the model or the expression is undefined."""
         view = self._varied
         check_deadline()
         try:
@@ -103,7 +103,9 @@ class Curve:
         return Point(results, hash(tuple(policies)))
 
     def _in_batches(self, points: Array, may_batch: bool) -> tuple[Array, Array, list[int]]:
-        """Values and their scales by side and point, and the positions that are left to do."""
+        """Return values and their scales by side and point, and the positions that are
+        left to do.
+        """
         values, scales = np.full((2, len(self._sides), len(points)), np.nan)
         left = np.ones(len(points), dtype=bool)
         for start in range(0, len(points), self._batch.size) if may_batch else ():
@@ -115,7 +117,7 @@ class Curve:
         return values, scales, np.flatnonzero(left).tolist()
 
     def over(self, points: Array, exactly: Callable[[int], Fraction]) -> Array:
-        """The values of its one side. `exactly` gives a point by its position."""
+        """Return the values of its one side. `exactly` gives a point by its position."""
         [values], _, left = self._in_batches(points, self.is_batched)
         for at in left:
             if point := self.at(exactly(at)):

@@ -42,7 +42,7 @@ class Root(NamedTuple):
         return self.width > (_SHARP if self.is_exact else _FLAT)
 
     def fractions(self) -> Iterator[Fraction]:
-        """Those that it could be, the simplest first."""
+        """Yield those that it could be, the simplest first."""
         yield from _simplest(self.low, self.high)
         yield Fraction(rounded(self.value, 12))
 
@@ -58,7 +58,7 @@ def _typed(point: float) -> Fraction:
 
 
 def unit_of(low: Fraction, high: Fraction) -> Fraction:
-    """What to count a range in, so that floats can hold its points."""
+    """Return what to count a range in, so that floats can hold its points."""
     size = max(abs(low), abs(high))
     return Fraction(10) ** math.floor(log10(size)) if 0 < size < 1e-100 else Fraction(1)
 
@@ -116,7 +116,7 @@ class RootSearch:
         return np.nan_to_num(np.where(sizes <= noise, 0, signs), nan=_UNDEFINED)
 
     def _dips(self, signs: Array) -> Array:
-        """The points at which the sides come closer than at either neighbour."""
+        """Return the points at which the sides come closer than at either neighbour."""
         _, sizes, noise, _ = self._gaps
         before, here, after = sizes[:-2], sizes[1:-1], sizes[2:]
         is_level = (signs[:-2] == signs[1:-1]) & (signs[2:] == signs[1:-1]) & (signs[1:-1] != 0)
@@ -152,7 +152,7 @@ class RootSearch:
         return self._add(np.where(starts[is_open, None] < 0, -between, between).ravel())
 
     def _stretches(self, signs: Array) -> Iterator[tuple[int, int]]:
-        """The first and last position of each place where the sides meet."""
+        """Yield the first and last position of each place where the sides meet."""
         _, sizes, noise, _ = self._gaps
         is_near = sizes <= noise + math.log(4)
         edges = np.flatnonzero(np.diff(is_near, prepend=False, append=False)).tolist()
@@ -175,7 +175,9 @@ class RootSearch:
         return bool(around.size and self._gaps.sizes[zeros].min() + math.log(2) > around.max())
 
     def _closes_in(self, first: int, last: int) -> bool:
-        """Whether the gap shrinks away on either side, as it does not at a pole or a jump."""
+        """Return whether the gap shrinks away on either side, as it does not at a pole
+        or a jump.
+        """
         points, (signs, sizes, _, _) = self._points, self._gaps
         aside = _ASIDE * abs(points[first])
         before = max(int(np.searchsorted(points, points[first] - aside)) - 1, 0)
@@ -187,7 +189,7 @@ class RootSearch:
         )
 
     def _is_faint(self, first: int, last: int) -> bool:
-        """Whether it lies nearer to 0 than this search can go."""
+        """Return whether it lies nearer to 0 than this search can go."""
         near = self._points[[first, last]]
         return self._unit == 1 and bool(0 in near and 0 < np.abs(near).max() <= _FAINTEST)
 

@@ -39,7 +39,7 @@ def _require_range(low: Fraction, high: Fraction, unit: Fraction = Fraction(1)) 
 
 
 def _held(model: Model, curve: Curve, varied: Variation) -> tuple[str, ...]:
-    """The parameters whose stored answers stay as they are. Something else must vary."""
+    """Return the parameters whose stored answers stay as they are. Something else must vary."""
     name, values = varied.name, model.parameters
     used = parameters.sources(model, [*varied.mentioned, *curve.parameters_read()], name)
     held = tuple([one for one in used if one != name and stores_answer(values[one].formula)])
