@@ -39,7 +39,7 @@ class Assignments(Answer):
                 for name, state in item.states.items()
                 if rank == 1 or state != best[name]
             )
-            rows.append([str(rank), item.chance.spelled(), "as 1, but " * (rank > 1) + states])
+            rows.append([str(rank), item.spelled(), "as 1, but " * (rank > 1) + states])
         yield Grid(["rank", "probability", "states"], rows, wraps=True)
         yield from left_out(len(self.items) - _MAX_SHOWN)
 

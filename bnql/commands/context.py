@@ -12,7 +12,7 @@ from bnql.answers.table import Table
 from bnql.commands.arrays import rows_given
 from bnql.commands.names import Names
 from bnql.commands.registry import STATEMENT_KINDS, Request, StatementKind
-from bnql.commands.requests import Given, Name, PlainTable, Row
+from bnql.commands.requests import Ask, Given, Name, PlainTable, Row
 from bnql.commands.unknown_words import UnknownStatement
 from bnql.commands.workspace import Workspace
 from bnql.engine.deadline import check_deadline, time_limit
@@ -153,6 +153,14 @@ class Context:
         from bnql.commands.ask.unrolling import unrolled_for
 
         return unrolled_for(view, parts, is_local, shows_plan)
+
+    def along_steps(self, ask: Ask) -> Answer | None:
+        """Answer a question on a long run of observed steps without unrolling it, if that suits."""
+        if not self.model.timed or ask.kind not in ("partition", "mpe"):
+            return None
+        from bnql.commands.ask.long_runs import answer_along_steps
+
+        return answer_along_steps(self.view, ask)
 
     def around(self, name: str) -> tuple[Model, Variable]:
         """Return a variable, in a model that has all its neighbours."""

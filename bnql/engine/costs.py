@@ -32,7 +32,9 @@ class Costs:
     margin: float = 2.5
     budget: float = 5e9  # the most that one search spends
     hopeless: float = 7e13  # a plan that takes longer than this gets a tenth of the budget
+    rewrite: float = 50_000.0  # writing rules and gates again as one circuit
     simplify_with_zeros: float = 300_000.0
+    simplify_entry: float = 15.0
     simplify_always: float = 4_000_000.0
     retune_slices: float = 2e9  # a sliced plan this long is annealed again for its smaller tables
     job: float = 3000.0  # selecting, planning and starting, for each table of one more job
@@ -61,6 +63,8 @@ class Costs:
     region_operations: float = 2_097_152.0  # the most in one run, which also bounds its memory
     row_plan: float = 30_000.0  # making and starting a plan for rows, for each table
     hopeless_row: float = 50.0  # plans; splitting on one column at a time will not catch up
+    rows_apart: float = 30.0  # rows are asked one by one if that saves this factor
+    target_row: float = 100_000.0  # one row, by a plan or a region for one target alone
     chunk_bytes: float = 8_388_608.0
 
     def __reduce__(self) -> tuple[Any, ...]:

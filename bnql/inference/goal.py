@@ -57,6 +57,8 @@ class Goal:
         self.runs = runs  # the whole work, in forward passes
         self.as_declared = as_declared  # the tables are read again, so none is merged or sliced
         self.draws = draws  # states are drawn at random afterwards, one variable at a time
+        # Draws and ranked states can be read from simplified tables, but derivatives cannot.
+        self.simplifies = not as_declared or draws or maximise
         self.drafts = drafts  # when to stop at a quick plan, which only serves to judge costs by
         self.titles = titles  # of the last inputs, if they are neither tables nor findings
 

@@ -21,6 +21,7 @@ from bnql.inference.limits import Limits
 from bnql.inference.orders import ordered_plan
 from bnql.inference.prepared import FRACTION_BYTES, FRACTION_SLOWDOWN, Job, Prepared
 from bnql.inference.reduction import Reduction
+from bnql.inference.rewriting import rewritten
 from bnql.inference.selection import Selection, select
 from bnql.inference.time.ordering import plan_in_time
 from bnql.model.network import Model
@@ -76,13 +77,7 @@ def prepare(
     if goal.extend is not None or not (others or selection.tables):
         others = [*others, EXACT_UNIT if exact else UNIT]
     reduction = Reduction(families, selection, others, soft, fixed, targets)
-    problem = Problem(
-        reduction.scopes,
-        reduction.sizes,
-        reduction.free if goal.keeps_targets else (),
-        (Stage(MAX, reduction.free),) if goal.maximise else (),
-        not goal.draws,
-    )
+    problem = _problem_of(goal, reduction)
     is_planned = False
     if earlier is not None and earlier.suits(problem, reduction.variables):
         plan, is_planned = earlier.plan, True
@@ -92,6 +87,15 @@ def prepare(
         plan = quick_plan(problem, costs, goal.runs)
     else:
         plan = ordered_plan(problem, reduction.variables, order, costs, goal.runs)
+    may_rewrite = goal.simplifies and not (is_planned or any(options))
+    if may_rewrite and worth(plan, costs.rewrite / goal.runs, costs):
+        circuit = rewritten(model, selection)
+        if circuit is not None:
+            shared = Reduction(circuit, selection, others, soft, fixed, targets)
+            rival = quick_plan(_problem_of(goal, shared), costs, goal.runs)
+            # Two plans that are both far out of reach say nothing of which will simplify better.
+            if min(rival.duration(costs), costs.budget) <= plan.duration(costs):
+                reduction, problem, plan = shared, _problem_of(goal, shared), rival
     prepared = Prepared(goal, options, reduction, problem, plan)
     prepared.unmade_fractions = unmade
     if order is None and not is_planned:
@@ -104,10 +108,17 @@ def prepare(
     return completed(prepared, plan, model, limits)
 
 
+def _problem_of(goal: Goal, reduction: Reduction) -> Problem:
+    keep = reduction.free if goal.keeps_targets else ()
+    stages = (Stage(MAX, reduction.free),) if goal.maximise else ()
+    return Problem(reduction.scopes, reduction.sizes, keep, stages, not goal.draws)
+
+
 def simplified(job: Job, limits: Limits) -> Prepared:
     """Return a plan for a hard job's own numbers."""
     hard = job.prepared
-    smaller = simplify(hard.problem, [block.array() for block in job.inputs()], hard.reduction.free)
+    tables = [block.array() for block in job.inputs()]
+    smaller = simplify(hard.problem, tables, hard.reduction.free, hard.goal.as_declared)
     plan = make_plan(smaller.problem, _costs_for(hard.goal, limits), hard.goal.runs)
     prepared = Prepared(hard.goal, hard.options, hard.reduction, smaller.problem, plan, smaller)
     return completed(prepared, plan, job.evidence.model, limits)
@@ -133,10 +144,15 @@ def _is_hard(prepared: Prepared, model: Model, limits: Limits) -> bool:
         return False
     lacking = model.incomplete | model.decision_indices
     lacks_tables = not lacking.isdisjoint(reduction.selection.needed)
-    if (goal.as_declared and not goal.draws) or any(prepared.options) or lacks_tables:
+    if not goal.simplifies or any(prepared.options) or lacks_tables:
         return False
     if any(potential.bits == math.inf for potential in reduction.potentials):
         return False  # simplifying takes plain floats
+    entries = float(sum([potential.values.size for potential in reduction.potentials]))
+    if not worth(
+        prepared.plan, costs.simplify_entry * entries / len(reduction.potentials) / goal.runs, costs
+    ):
+        return False
     has_zeros = not all(potential.positive for potential in reduction.potentials)
     return has_zeros or worth(prepared.plan, costs.simplify_always / goal.runs, costs)
 

@@ -126,17 +126,22 @@ class LogicChain:
         counts = np.arange(lowest, max(tally.counts.max(), lowest + 1) + 1)
         if len(tally.scope) == 1 and len(counts) >= tally.counts.size:
             return tally
-        helper = self._new_helper()
+        helper = self.new_helper()
         self.require(Truth((*tally.scope, helper), np.equal.outer(tally.counts, counts)))
         return Tally((helper,), counts)
 
-    def _new_helper(self) -> int:
+    def new_helper(self) -> int:
         self._next_helper -= 1
         return self._next_helper
 
     def _shrink(self, truth: Truth) -> Truth:
-        if truth.holds.size <= LINK_ENTRIES:
-            return truth
-        helper = self._new_helper()
+        return truth if truth.holds.size <= LINK_ENTRIES else self._named(truth)
+
+    def single(self, truth: Truth) -> Truth:
+        """Return it over one variable."""
+        return truth if len(truth.scope) == 1 else self._named(truth)
+
+    def _named(self, truth: Truth) -> Truth:
+        helper = self.new_helper()
         self.define(helper, 1, truth)
         return Truth((helper,), np.array([False, True]))

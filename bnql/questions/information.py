@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,7 @@ class Entropy(Question[Number]):
 
 
 class Information(Compound[Ranking]):
-    """Mutual information with the target, from one pass of marginals for each of its states."""
+    """Mutual information with the target, from a pass for each candidate or each of its states."""
 
     def __init__(
         self,
@@ -79,10 +80,16 @@ class Information(Compound[Ranking]):
         self.evidence = evidence
         self.options = options
         self.posterior = Distribution([target], evidence, options)
-        self.given = [
-            EachPosterior(among, evidence.plus(Is(target, state)), options)
-            for state in range(target.size)
-        ]
+        # A pass of marginals is about three forward passes.
+        self._by_candidate = len(among) < target.size / 3 and target not in among
+        self.given: list[Any] = (
+            [Distribution([one], evidence, options, [target]) for one in among]
+            if self._by_candidate
+            else [
+                EachPosterior(among, evidence.plus(Is(target, at)), options)
+                for at in range(target.size)
+            ]
+        )
         self.parts = [*self.given, self.posterior]
 
     def wording(self) -> Wording:
@@ -93,8 +100,15 @@ class Information(Compound[Ranking]):
         if not self.candidates:
             return Ranking(self.wording(), [], "bits")
         states = np.flatnonzero(chances)
-        passes = [self.conclude_part(solver, self.given[at]).values() for at in states.tolist()]
-        conditional = np.array([np.concatenate([table.values for table in one]) for one in passes])
+        if self._by_candidate:
+            conditional = np.hstack(
+                [self.conclude_part(solver, one).values[states] for one in self.given]
+            )
+        else:
+            passes = [self.conclude_part(solver, self.given[at]).values() for at in states.tolist()]
+            conditional = np.array(
+                [np.concatenate([one.values for one in each]) for each in passes]
+            )
         marginal = chances[states] @ conditional
         # Each term of this form of the divergence is at least 0, and rounding noise is squared.
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -8,9 +8,10 @@ import numpy as np
 
 from bnql.answers.assignment import Assignment
 from bnql.answers.number import Number
-from bnql.engine.arrays import SAFE_BITS
+from bnql.engine.arrays import SAFE_BITS, Scope
+from bnql.engine.deadline import OutOfTime
 from bnql.engine.running.ranged import Ranged
-from bnql.errors import Error
+from bnql.errors import Error, TooExpensive
 from bnql.inference.clash import impossible
 from bnql.inference.evidence import Evidence
 from bnql.inference.goal import JOINT, Eliminate, Goal, Options
@@ -79,12 +80,49 @@ class MostProbable(Question[Assignment]):
                     f"list {summed} before {variable}, or leave {variable} out",
                 )
 
+    def _targets(self) -> Scope:
+        return tuple([variable.index for variable in self.variables])
+
     def jobs(self, solver: Solver, goal: Goal = _BEST) -> list[Job]:
-        targets = tuple([variable.index for variable in self.variables])
-        best = solver.job(goal, targets, self.evidence, self.options)
+        best = solver.job(goal, self._targets(), self.evidence, self.options)
         if self.evidence.is_certain:
             return [best]
         return [best, solver.job(JOINT, (), self.evidence, self.options)]
+
+    def answer(self, solver: Solver) -> Assignment:
+        try:
+            return super().answer(solver)
+        except OutOfTime:
+            raise
+        except TooExpensive:
+            if not self._may_go_on(solver) or not (found := self.best_alone(solver)):
+                raise
+        weight, chosen = found
+        try:
+            chance = self.chance(solver, weight, self.jobs(solver))
+        except OutOfTime:
+            raise
+        except TooExpensive:
+            chance = None
+        return self._assignment(weight, chosen, chance)
+
+    def _may_go_on(self, solver: Solver) -> bool:
+        """A clause fixes the method, and one who sets a cost wants a refusal at once."""
+        return self.is_mpe and not any(self.options) and solver.limits.chosen_cost is None
+
+    def best_alone(self, solver: Solver) -> tuple[Ranged, dict[int, int]] | None:
+        """Return what `best` does, by bounds that meet if elimination costs too much."""
+        from bnql.inference.bounds.bounded_sum import proved_best
+
+        try:
+            return self.best(
+                solver, solver.job(_BEST, self._targets(), self.evidence, self.options)
+            )
+        except OutOfTime:
+            raise
+        except TooExpensive:
+            found = self._may_go_on(solver) and proved_best(solver, self.evidence, self._targets())
+            return found or None
 
     def best(self, solver: Solver, job: Job) -> tuple[Ranged, dict[int, int]]:
         """Return the joint weight of the best states, and their positions."""
@@ -99,10 +137,15 @@ class MostProbable(Question[Assignment]):
 
     def conclude(self, solver: Solver, jobs: list[Job]) -> Assignment:
         weight, chosen = self.best(solver, jobs[0])
-        chance = self.chance(solver, weight, jobs)
+        return self._assignment(weight, chosen, self.chance(solver, weight, jobs))
+
+    def _assignment(
+        self, weight: Ranged, chosen: dict[int, int], chance: Fraction | float | None
+    ) -> Assignment:
         states = {one.name: one.states[chosen.get(one.index, 0)] for one in self.variables}
         asked = self.wording()
-        return Assignment(asked, states, Number(asked, chance, self.options.exact))
+        number = None if chance is None else Number(asked, chance, self.options.exact)
+        return Assignment(asked, states, number, weight)
 
 
 def _share(part: Ranged, whole: Ranged) -> Fraction | float:

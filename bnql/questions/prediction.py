@@ -9,6 +9,7 @@ from bnql.engine.arrays import Array
 from bnql.engine.deadline import check_deadline
 from bnql.engine.running.tasks import Report, Work
 from bnql.inference.evidence import Evidence
+from bnql.inference.goal import Options
 from bnql.inference.limits import Allowance, Limits
 from bnql.inference.rows.groups import row_groups
 from bnql.inference.rows.plan import Columns, RowPlan, posteriors_of
@@ -17,8 +18,10 @@ from bnql.inference.view import View
 from bnql.model.cases import BLANK, Cases, groups
 from bnql.model.events import Is, variables_of
 from bnql.model.variable import Variable
+from bnql.questions.probability import Distribution
 
 _PLANS_KEPT = 64
+_FEWEST_TOGETHER = 4  # targets; a backward pass takes about as long as three forward ones
 
 
 class _Posteriors(Work[Cases, Array]):
@@ -118,6 +121,34 @@ class Predictor:
         certain = np.arange(target.size) == state
         return _Posteriors(plan, certain), plan.chunk_rows(self.view.limits)
 
+    def _asking(self, target: Variable, evidence: Evidence, row: dict[int, int]) -> Distribution:
+        cells = (Is(evidence.model.variables[index], state) for index, state in row.items())
+        return Distribution([target], evidence.plus(*cells), Options())
+
+    def _is_better_by_row(
+        self, whole: RowPlan, target: Variable, evidence: Evidence, cases: Cases
+    ) -> bool:
+        """Only a question of its own is simplified by what the row's cells rule out."""
+        costs = self.view.limits.costs
+        simplifying = costs.simplify_with_zeros * int(whole.plan.inputs)
+        if whole.row_time < costs.rows_apart * simplifying:
+            return False
+        [job] = self._asking(target, evidence, cases.row(0)).jobs(self.view.solver)
+        time = job.prepared.plan.duration(costs) + simplifying
+        return job.prepared.simplified is not None and costs.rows_apart * time < whole.row_time
+
+    def _of_row(self, target: Variable, evidence: Evidence, row: dict[int, int]) -> Array:
+        solver, question = self.view.solver, self._asking(target, evidence, row)
+        [job] = question.jobs(solver)
+        self.allowance.spend(job.prepared.operations)
+        joint = solver.result(job).reshape((-1, 1))
+        posterior: Array = posteriors_of(joint)[0]
+        if job.prepared.reduction.free:
+            return posterior
+        return np.asarray(
+            posterior * (np.arange(target.size) == evidence.fixed.get(target.index, 0))
+        )
+
     def _posteriors(
         self, target: Variable, replaced: frozenset[int], cases: Cases, report: Report
     ) -> Array:
@@ -139,6 +170,11 @@ class Predictor:
             posteriors = np.concatenate(parts)
         left = np.flatnonzero(posteriors[:, 0] == UNSETTLED)
         cases, state = cases.take(left), evidence.fixed.get(target.index, 0)
+        if cases.count and self._is_better_by_row(whole, target, evidence, cases):
+            for at, row in enumerate(left):
+                posteriors[row] = self._of_row(target, evidence, cases.row(at))
+                report(1)
+            return posteriors
         batches = []
         for rows, plan in row_groups(cases, plan_for, limits) if cases.count else ():
             part = cases.only(plan.columns).take(rows)
@@ -155,6 +191,36 @@ class Predictor:
                 report(len(done) * len(rows) / len(examples))
             posteriors[left[rows]] = np.concatenate(parts)[kind]
         return posteriors
+
+
+def each_from_the_others(
+    view: View, targets: Sequence[Variable], cases: Cases, allowance: Allowance, report: Report
+) -> list[Array] | None:
+    """Return each target's posteriors given all the other cells, from one backward pass.
+
+    None means that a plan for each target is needed, or is likely to be quicker.
+    """
+    model, limits = view.model, view.limits
+    if view.observations or model.decision_indices or min(one.size for one in targets) < 2:
+        return None
+    if len(targets) < _FEWEST_TOGETHER or not cases.count:
+        return None
+    withheld, blank = [one.index for one in targets], np.full(cases.count, BLANK, np.int8)
+    cases = cases.only(v for v in cases.columns if model.sizes[v] > 1)
+    cases.columns = dict.fromkeys(withheld, blank) | cases.columns
+    examples, kind = cases.distinct(model.sizes)
+    columns, evidence = Columns(*cases.filled()), Evidence(model)
+    plan = RowPlan(evidence, limits, columns, len(examples), withheld=withheld)
+    if not plan.fits(limits) or plan.row_time > limits.costs.target_row * len(targets):
+        return None
+    view.solver.require_unreached(evidence, plan.needed)
+    allowance.spend(plan.operations * len(examples))
+    parts = []
+    for chunk in cases.take(examples).chunks(plan.chunk_rows(limits)):
+        check_deadline()
+        parts.append(plan.without_own(chunk))
+        report(chunk.count / len(examples))
+    return [np.concatenate(chunks)[kind] for chunks in zip(*parts)]
 
 
 def _regions(whole: RowPlan, evidence: Evidence, cases: Cases, limits: Limits) -> Regions | None:

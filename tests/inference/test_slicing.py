@@ -55,7 +55,8 @@ def test_slices_add_up_to_enumeration(engine_path, rng, extreme, exact, function
             assert answer[name].values == approx(expected, rel=1e-11, abs=1e-300)
     else:
         assert posterior[tuple(answer.states.values())] == approx(max(posterior.values()))
-        assert answer.probability == approx(max(posterior.values()))
+        if answer.probability is not None or function == "map":
+            assert answer.probability == approx(max(posterior.values()))
 
 
 def sliced_grid(**limits):

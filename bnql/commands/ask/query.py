@@ -6,7 +6,7 @@ from bnql.answers.answer import Answer
 from bnql.commands.ask.building import QuestionBuilder, readied
 from bnql.commands.context import Context
 from bnql.commands.registry import Topic, statement
-from bnql.commands.requests import Children, Clause, Keywords, Name, span_over
+from bnql.commands.requests import Ask, Children, Clause, Keywords, Name, span_over
 from bnql.commands.unknown_words import unknown_statement
 from bnql.errors import NOWHERE, Span
 from bnql.model.formula import Formula
@@ -44,6 +44,11 @@ class Query(NamedTuple):
     def run(self, context: Context) -> Answer:
         if isinstance(self.expression, Name):
             _require_parameter(context, self.expression)
+        is_plain = self.mode == "query" and not (self.clauses or self.supposed)
+        if is_plain and type(self.expression) is Ask:
+            answer = context.along_steps(self.expression)
+            if answer is not None:
+                return context.echoed(answer, self.span)
         view, [expression] = readied(
             context,
             [self.expression],

@@ -12,6 +12,7 @@ from bnql.errors import Tell
 from bnql.inference.view import View
 from bnql.model.cases import SEQUENCE, STEP, Cases
 from bnql.model.variable import Variable
+from bnql.questions.prediction import Predictor, each_from_the_others
 from bnql.questions.tracking import Tracker
 from bnql.spelling import listing, plural
 
@@ -57,8 +58,14 @@ class RowScorer:
         self, cases: Cases, rows: Array, report: Report = lambda amount: None, share: float = 1
     ) -> list[Array]:
         """As a `Predictor` does. `rows` are the places of the cases in their table."""
-        results = []
-        for predictor, own in self._predictors:
+        together = None
+        if len(self._predictors) > 1 and isinstance(first := self._predictors[0][0], Predictor):
+            together = each_from_the_others(
+                first.view, self.targets, cases, first.allowance, lambda part: report(part * share)
+            )
+        results = together or []
+        self._has_evidence |= bool(together and cases.columns)
+        for predictor, own in () if together else self._predictors:
             evidence = cases.only(v for v in cases.columns if v not in own)
             self._has_evidence |= bool(evidence.columns.keys() - {SEQUENCE, STEP})
             results += predictor(evidence, report, share / len(self._predictors))

@@ -66,8 +66,10 @@ def _bits(table: Array) -> float:
 class _Simplifier:
     """Tables of one variable are kept apart, as its weights: they need not agree for a merge."""
 
-    def __init__(self, problem: Problem, tables: Sequence[Array], wanted: Collection[int]) -> None:
-        self.problem = problem
+    def __init__(
+        self, problem: Problem, tables: Sequence[Array], wanted: Collection[int], keeps_ties: bool
+    ) -> None:
+        self.problem, self.keeps_ties = problem, keeps_ties
         self.wanted = {
             *wanted,
             *problem.keep,
@@ -160,8 +162,9 @@ class _Simplifier:
                     self.history.append(Undone(variable, others, np.moveaxis(product, axis, -1)))
                 self._put(holders[0], others, np.asarray(product.sum(axis)))
                 return
+        is_ranked = self.keeps_ties and self.problem.is_maximised(variable)
         # With two states, a merge means that no table depends on it, which drops its axes anyway.
-        if size > 2 or not holders:
+        if (size > 2 or not holders) and not is_ranked:
             tables = map(self.tables.__getitem__, holders)
             views = [table.swapaxes(0, scope.index(variable)) for scope, table in tables]
             seen: dict[tuple[bytes, ...], int] = {}
@@ -244,8 +247,13 @@ class _Simplifier:
         return list(map(np.array, merged))
 
 
-def simplify(problem: Problem, tables: Sequence[Array], wanted: Collection[int]) -> Simplified:
-    """`wanted` variables are not summed out here, so that their marginals can be restored."""
-    simplifier = _Simplifier(problem, tables, wanted)
+def simplify(
+    problem: Problem, tables: Sequence[Array], wanted: Collection[int], keeps_ties: bool = False
+) -> Simplified:
+    """`wanted` variables are not summed out here, so that their marginals can be restored.
+
+    With `keeps_ties`, no states of a maximised variable are merged, so that all can be ranked.
+    """
+    simplifier = _Simplifier(problem, tables, wanted, keeps_ties)
     simplifier.run()
     return simplifier.result()

@@ -11,6 +11,8 @@ import numpy as np
 from librt.vecs import vec
 from mypy_extensions import i64
 
+from bnql.engine.deadline import check_deadline
+
 # Two weights of at least this size multiply without underflow, even after drifting.
 LEAST: Final = 1e-132
 # A message is scaled once its total is this many times too large or too small.
@@ -179,3 +181,28 @@ def draw_steps(all_states: Any, all_tables: Any, all_bounds: Any, all_chances: A
                 used += 1
                 at = end
     return np.frombuffer(memoryview(states), np.int64).reshape(all_states.shape)
+
+
+def best_path(all_logs: Any, all_kinds: Any, first: Any) -> Any:
+    """Return the best weights after one chain, and for each step and state the best one before it.
+
+    Weights are logarithms, and each table is by the later state and then the earlier.
+    """
+    size: i64 = len(first)
+    logs, kinds, weights = _floats(all_logs), _integers(all_kinds), _floats(first)
+    before, later = vec[i64]([0] * (len(kinds) * size)), vec[float]([0.0] * size)
+    for step in range(len(kinds)):
+        at = kinds[step] * size * size
+        for state in range(size):
+            best: float = _NEVER
+            chosen: i64 = 0
+            for earlier in range(size):
+                weight = weights[earlier] + logs[at + earlier]
+                if weight > best:
+                    best, chosen = weight, earlier
+            later[state], before[step * size + state] = best, chosen
+            at += size
+        weights, later = later, weights
+        if size > 16:
+            check_deadline()
+    return _array(weights, size)[0], np.frombuffer(memoryview(before), np.int64).reshape(-1, size)

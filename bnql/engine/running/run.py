@@ -21,6 +21,8 @@ _MEASURED_BITS: Final = 100.0
 _WORK_BETWEEN_CHECKS: Final = 2e6
 _FRACTION_TIME: Final = 2000.0
 _CAREFUL_SLOWDOWN: Final = 5.0
+# The loops are fast along the axes that the right operand lacks, and this much slower without any.
+_WITHOUT_INNER_LOOP: Final = 4.0
 
 
 @final
@@ -96,6 +98,8 @@ class Run:
         in_loops = self.costs.in_loops(step.work)
         if in_loops < self.costs.array_start and step.work < LOOP_LIMIT:
             return True
+        if step.right != NO_SLOT and self.plan.entries[step.right] == step.work:
+            in_loops *= _WITHOUT_INNER_LOOP
         return step.work < LOOP_LIMIT and in_loops < self.plan.in_arrays(step, self.costs)
 
     def _in_numpy(self, step: Step, left: Block, right: Block) -> Block:

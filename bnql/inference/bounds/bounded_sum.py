@@ -17,6 +17,7 @@ from bnql.inference.bounds.bounds import Bounds
 from bnql.inference.bounds.budget import Budget
 from bnql.inference.bounds.product import Product, log_of
 from bnql.inference.bounds.tightening import LEVELS, Tightener
+from bnql.inference.clash import impossible
 from bnql.inference.contraction import contracted
 from bnql.inference.evidence import Evidence
 from bnql.inference.goal import Options
@@ -144,3 +145,21 @@ def close(
     except (KeyboardInterrupt, OutOfTime):
         return False
     return True
+
+
+def proved_best(
+    solver: Solver, evidence: Evidence, targets: Scope
+) -> tuple[Ranged, dict[int, int]] | None:
+    """Return the largest weight and the states that have it, if its bounds can be made to meet."""
+    best, budget = (
+        BoundedSum(solver, evidence, Options(), targets, maximise=True),
+        Budget(solver.limits),
+    )
+    for level in range(len(LEVELS)):
+        best.closer(budget, 1.0, lambda: None).advance(level, 1.0)
+    if best.bounds.upper == -math.inf:
+        raise impossible(solver, evidence)
+    if not best.bounds.is_closed:
+        return None
+    states = best.best_states() | evidence.fixed
+    return Ranged.of_logs(np.array(best.weight_of(states))), states

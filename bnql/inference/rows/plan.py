@@ -16,8 +16,9 @@ from bnql.engine.planning.backward import Backward
 from bnql.engine.planning.slicing import peak_entries
 from bnql.engine.problem import Problem, sizes_of
 from bnql.engine.running.block import Block, array_block, block_of
+from bnql.engine.running.kernels import matrix_product
 from bnql.engine.running.ranged import Ranged
-from bnql.inference.contraction import Contraction, started
+from bnql.inference.contraction import Contraction, contracted, started
 from bnql.inference.evidence import Evidence
 from bnql.inference.limits import Limits
 from bnql.inference.preparing import require_known_effects, starts_of
@@ -29,6 +30,7 @@ from bnql.model.network import Model
 _FEWEST_ROWS, _MOST_ROWS = 64, 2**14
 # Plans are made for chunks of at most this many rows, whose tables stay in the processor's cache.
 _PLANNED_ROWS = 2**11
+_FEW_POSITIONS = 16  # a product with a row of marks for each then beats counting
 
 
 class Columns(NamedTuple):
@@ -58,6 +60,8 @@ class Gather(NamedTuple):
 
 
 class RowPlan:
+    _withheld: Sequence[int] = ()
+
     def __init__(
         self,
         evidence: Evidence,
@@ -68,8 +72,14 @@ class RowPlan:
         counted: Collection[int] = (),
         searches: bool = True,
         left_out: Collection[int] = (),
+        withheld: Sequence[int] = (),
     ) -> None:
-        """It finds a target's joint with each row, or else expected counts for some tables."""
+        """It finds a target's joint with each row, or else expected counts for some tables.
+
+        Or else it finds the joint of each `withheld` variable with the row's other cells.
+        """
+        self._withheld = withheld
+        columns = Columns(columns.complete.difference(withheld), columns.partial.union(withheld))
         model, self._costs = evidence.model, limits.costs.for_rows()
         self._targets: Scope = () if target is None else (target,)
         require_known_effects(self._targets, evidence, (*columns.complete, *columns.partial))
@@ -89,7 +99,10 @@ class RowPlan:
         self._variables, self.keep = reduction.variables, reduction.free
 
         # A blank leaf sums to 1, so it can be sliced too, from a table with a state for "blank".
-        used, tied = set(selection.tables), {*evidence.soft_variables(), *model.in_factors}
+        used, tied = (
+            set(selection.tables),
+            {*evidence.soft_variables(), *model.in_factors, *withheld},
+        )
         self._leaves = {
             variable
             for variable in columns.partial & used - tied
@@ -121,7 +134,14 @@ class RowPlan:
         if self.counted:
             # Nothing reads the result's slot again, so it can take the weights of the rows.
             backward = Backward(self.plan, self.plan.outputs[0])
-            self.plan.outputs += [backward.share(slot) for slot in self.counted]
+            # Tables over the same variables, once their cells are sliced in, have one posterior.
+            shares = {scopes[slot]: slot for slot in self.counted}
+            shares = {scope: backward.share(slot) for scope, slot in shares.items()}
+            self.plan.outputs += [shares[scopes[slot]] for slot in self.counted]
+        elif self._withheld:
+            backward, first = Backward(self.plan), len(reduction.scopes)
+            slots = {self._variables[one]: first + at for at, one in enumerate(self._weighed)}
+            self.plan.outputs = [backward.adjoint(slots[one]) for one in self._withheld]
         self.row_time = self.plan.duration(self._costs) / self._rows
         self.operations = min(self.plan.operations, 1e300) / self._rows  # for each row
 
@@ -181,7 +201,8 @@ class RowPlan:
 
     def chunk_rows(self, limits: Limits) -> int:
         """Return how many rows to run at once."""
-        single, room = self._bytes(1), self._costs.chunk_bytes
+        # A backward pass keeps every table, so small chunks would not stay in the cache either.
+        single, room = self._bytes(1), self._costs.chunk_bytes * (4 if self.counted else 1)
         if not self.fits(limits):
             raise limits.refusal(self.operations, single, "use a simpler model")
         each = max(self._bytes(2) - single, 1)
@@ -206,6 +227,12 @@ class RowPlan:
         """Return the joint over the target, if it is free, and then the rows."""
         return self._contraction.result(self._inputs(cases), cases.count)
 
+    def without_own(self, cases: Cases) -> list[Array]:
+        """Return each withheld variable's posteriors. Its joint is the adjoint of its own cell."""
+        plan = self._contraction.for_batch(cases.count)
+        joints = contracted(plan, self._inputs(cases), self._costs)
+        return [posteriors_of(joint.reshape((-1, cases.count))) for joint in joints]
+
     def expectations(
         self, cases: Cases, weights: Array
     ) -> tuple[Array, Iterable[tuple[int, Array]]]:
@@ -221,7 +248,8 @@ class RowPlan:
             return logs, ()
         run.replace(outputs[0], block_of(Ranged(weights.astype(float)).over(chances).tightened()))
         run.advance(steps[self._forward :])
-        return logs, self._counts(cases, [run[slot].floats() for slot in outputs[1:]])
+        posteriors = {slot: run[slot].floats() for slot in set(outputs[1:])}
+        return logs, self._counts(cases, [posteriors[slot] for slot in outputs[1:]])
 
     def _counts(self, cases: Cases, posteriors: Sequence[Array]) -> Iterator[tuple[int, Array]]:
         reduction = self.reduction
@@ -229,14 +257,21 @@ class RowPlan:
             if gather := self._gathers.get(slot):
                 scope, length = reduction.named(reduction.scopes[slot]), gather.table.shape[-1]
                 positions = gather.positions(cases) % length
-                sums = [
-                    np.bincount(positions, one, length) for one in counts.reshape(-1, cases.count)
-                ]
+                sums = _sums_by_position(counts.reshape(-1, cases.count), positions, length)
                 picked = [scope.index(variable) for variable in gather.variables]
                 counts = np.reshape(sums, counts.shape[:-1] + gather.lengths)
-                counts = np.moveaxis(counts, range(-len(picked), 0), picked)
+                counts = counts.transpose(
+                    np.argsort([*(at for at in range(len(scope)) if at not in picked), *picked])
+                )
                 counts = counts[..., :-1] if scope[-1] in self._leaves else counts
             yield reduction.owners[slot], counts
+
+
+def _sums_by_position(weights: Array, positions: Array, length: int) -> Array:
+    if length < min(_FEW_POSITIONS, 4 * len(weights)):
+        marks = (positions == np.arange(length)[:, None]).astype(float)
+        return matrix_product(weights, marks.T)
+    return np.array([np.bincount(positions, one, length) for one in weights])
 
 
 def posteriors_of(joint: Ranged) -> Array:

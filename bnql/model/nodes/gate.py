@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from bnql.engine.arrays import Array, extremes
 from bnql.engine.potential import Potential
 from bnql.errors import Error
+from bnql.model.circuit import Circuit
 from bnql.model.declaring import in_braces
 from bnql.model.derived import Revise, parameters_in, remainder, revised, spell_entry
 from bnql.model.entries import Entries, normalise, normalise_exactly
@@ -120,7 +121,18 @@ class NoisyMax(Node):
 
     def potentials(self, exact: bool) -> list[Potential]:
         splits = self.is_subnormal and not exact
-        links, chain = self.links(exact or splits), []
+        return self._chained(self.links(exact or splits), splits)
+
+    def join(self, circuit: Circuit) -> None:
+        """With a link for each cause, a finding that is absent falls apart into one factor each."""
+        if self.parents and not self.is_subnormal:
+            leak, *causes = [one for link in self.links(exact=False) for one in link]
+            causes.sort(key=lambda one: circuit.rank(cast(Variable, one.parent).index))
+            links = [[leak], *([one] for one in causes)]
+            circuit.potentials[self.child.index] = self._chained(links, splits=False)
+
+    def _chained(self, links: list[list[Proposer]], splits: bool) -> list[Potential]:
+        chain = []
         carried: list[Variable] = []
         for number, link in enumerate(links):
             last = number == len(links) - 1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bnql.engine.arrays import Array
 from bnql.engine.potential import Potential
 from bnql.errors import Error
+from bnql.model.circuit import Circuit
 from bnql.model.derived import Revise
 from bnql.model.entries import Entries
 from bnql.model.variable import Replacements, Variable, family_axes, replaced, spell_combination
@@ -68,6 +69,9 @@ class Node:
     def potentials(self, exact: bool) -> list[Potential] | None:
         """Return arrays whose product, summed over any helper variables, is the full table."""
         raise NotImplementedError
+
+    def join(self, circuit: Circuit) -> None:
+        """Add it to a circuit, if it gains by that. Otherwise its own potentials serve."""
 
     def declaration(self) -> Iterator[str]:
         """Yield the BNQL that a person would have typed, in pieces, since it may be long."""

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bnql.engine.potential import Potential
-from bnql.model.events import Event, variables_of
+from bnql.model.circuit import Circuit
+from bnql.model.events import Event, Junction, variables_of
 from bnql.model.logic import LogicChain
 from bnql.model.nodes.node import Node
 from bnql.model.potential import first_helper
@@ -26,6 +27,10 @@ class Rule(Node):
         chain = LogicChain(first_helper(self.child.index), exact)
         chain.define(self.child.index, self.state, chain.truth(self.event))
         return chain.potentials
+
+    def join(self, circuit: Circuit) -> None:
+        if isinstance(self.event, Junction):
+            circuit.define(self.child.index, self.state, self.event, self.child.index)
 
     def declaration(self) -> Iterator[str]:
         yield f"cpt {self.child.spell(self.state)} iff {self.event}"

@@ -18,6 +18,7 @@ from bnql.inference.prepared import Job
 from bnql.inference.solver import Solver
 from bnql.model.variable import Variable
 from bnql.questions.decisions.deciding import Inductive, require_decision
+from bnql.questions.decisions.sole_decision import information_values
 from bnql.questions.question import Wording
 from bnql.spelling import listing
 
@@ -79,6 +80,20 @@ class ValueOfInformation(Inductive[Number | InformationValues]):
             title = f"knowing {listing(map(str, group))} before {self._informed[0]}"
             inductions[title] = Induction(solver, self.evidence, self.options, learned)
         return inductions
+
+    def answer(self, solver: Solver) -> Number | InformationValues:
+        is_sole = len(open_decisions(self.evidence)) == 1
+        if self.variables is None and self._groups and is_sole and not any(self.options):
+            base = Induction(solver, self.evidence, self.options).allowed(solver)
+            candidates, [decision] = [one for [one] in self._groups], self._informed
+            if gains := information_values(solver, self.evidence, decision, candidates):
+                noise = TIE * float(base.size)
+                items = [
+                    Item(one.name, gain if gain > noise else 0.0)
+                    for one, gain in zip(candidates, gains)
+                ]
+                return InformationValues(self.wording(), items, decision)
+        return super().answer(solver)
 
     def conclude(self, solver: Solver, jobs: list[Job]) -> Number | InformationValues:
         plain, *informed = self.inductions.values()

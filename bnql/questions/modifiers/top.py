@@ -23,7 +23,7 @@ from bnql.model.variable import combinations
 from bnql.questions.most_probable import MostProbable
 from bnql.questions.question import Question, Wording
 
-# Simplifying would merge states that tie, and slicing would drop the tables to search through.
+# Slicing would drop the tables to search through.
 _RANKED = Goal(maximise=True, as_declared=True)
 _BYTES_PER_ITEM, _BYTES_PER_STATE = 1000, 60
 
@@ -63,8 +63,16 @@ class RunnersUp(Question[Assignments]):
         positions = itemgetter(*places, 0, 0) if places else lambda states: ()
         names, spellings = [one.name for one in variables], [one.states for one in variables]
         asked, exact, items = self.wording(), self.options.exact, []
+        simplified = jobs[0].prepared.simplified
+        originals = {
+            v: [simplified.best_state(v, state) for state in range(run.plan.sizes[v])]
+            for v in (simplified.renamings.keys() & reduction.free if simplified else ())
+            if simplified
+        }
         for loss, states in best_few(run, count):
             check_deadline()
+            for variable, original in originals.items():
+                states[variable] = original[states[variable]]
             if exact:
                 share = chance * share_of_best(run, states)
             elif (share := float(chance) * math.exp(loss)) < 1e-300:
@@ -72,7 +80,7 @@ class RunnersUp(Question[Assignments]):
             spelled: dict[str, Any] = dict(
                 zip(names, map(getitem, spellings, positions(states + settled)))
             )
-            items.append(Assignment(asked, spelled, Number(asked, share, exact)))
+            items.append(Assignment(asked, spelled, Number(asked, share, exact), weight, loss))
         if exact:  # the search goes by floats, which may not tell two apart
-            items.sort(key=lambda item: -item.chance.fraction)
+            items.sort(key=lambda item: -(item.exact or 0))
         return Assignments(asked, items)

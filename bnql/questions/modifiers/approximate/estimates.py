@@ -249,6 +249,8 @@ class OfAssignment(Estimate):
         lower, upper = found - whole.upper, min(most - least_total, 0.0)
         asked = question.wording()
         states = {one.name: one.states[chosen.get(one.index, 0)] for one in question.variables}
-        answer = Assignment(asked, states, _number(asked, estimate, lower, upper))
-        answer.log10_weight, answer.log10_weight_upper = weight / math.log(10), most / math.log(10)
+        answer = Assignment(
+            asked, states, _number(asked, estimate, lower, upper), Ranged.of_logs(np.array(weight))
+        )
+        answer.log10_weight_upper = most / math.log(10)
         return answer

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -86,8 +86,7 @@ class Approximate(Question[Answer]):
     def _with_equal_bounds(self, solver: Solver, jobs: list[Job]) -> Answer:
         answer = _tight(self.inner.conclude(solver, jobs))
         if isinstance(answer, Assignment):
-            whole = solver.result(jobs[1]).logs().item() / math.log(10) if jobs[1:] else 0.0
-            answer.log10_weight = answer.log10_weight_upper = answer.log10 + whole
+            answer.log10_weight_upper = answer.log10_weight
         answer.remarks = [self.IS_EXACT]
         return answer
 
@@ -183,6 +182,6 @@ def _tight(answer: Answer) -> Answer:
         return answer.within(np.where(upper > values, np.nextafter(values, 0), values), upper)
     assert isinstance(answer, Marginals | Assignment)
     for part in answer.values() if isinstance(answer, Marginals) else [answer.chance]:
-        _tight(part)
+        _tight(cast(Answer, part))
     answer.approximate = True
     return answer
