@@ -23,6 +23,7 @@ RACES = {
     "marginals": queries.marginals,
     "mpe": queries.mpe,
     "predict": rows.predict,
+    "predict-first": rows.predict_first,
     "predict-dense": rows.predict_dense,
     "fit": rows.fit,
     "em-round": rows.em_round,

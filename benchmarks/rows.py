@@ -19,13 +19,16 @@ def _frame(network, names, count, blanks, rng):
     return frame.mask(rng.random(frame.shape) < blanks)
 
 
-def _predict(network, shapes, rng):
+def _predict(network, shapes, rng, is_first=False):
     net = peers.agrum(network)
     jobs = [(target, _frame(network, seen, ROWS, BLANKS, rng)) for target, seen in shapes]
+    if is_first:
+        jobs = [(target, frame.astype(object)) for target, frame in jobs]
 
     def ours():
         session = network.fresh_session()
-        session.predict(jobs[0][0], jobs[0][1][:1])  # imports
+        warmed = network.fresh_session() if is_first else session
+        warmed.predict(jobs[0][0], jobs[0][1][:1])  # imports
         return lambda: [session.predict(target, frame)[:_LOOPED_ROWS] for target, frame in jobs]
 
     def loop():
@@ -48,6 +51,11 @@ def _predict(network, shapes, rng):
 def predict(network, rng):
     """As many columns as a single query has findings."""
     return _predict(network, network.shapes(3, rng), rng)
+
+
+def predict_first(network, rng):
+    """The first call of a session, on columns of Python objects."""
+    return _predict(network, network.shapes(3, rng), rng, is_first=True)
 
 
 def predict_dense(network, rng):

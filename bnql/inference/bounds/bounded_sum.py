@@ -155,6 +155,8 @@ def proved_best(
         BoundedSum(solver, evidence, Options(), targets, maximise=True),
         Budget(solver.limits),
     )
+    if not best.whole.is_all_maximised:
+        return None  # with sums over the helpers of gates, the bounds stay apart
     for level in range(len(LEVELS)):
         best.closer(budget, 1.0, lambda: None).advance(level, 1.0)
     if best.bounds.upper == -math.inf:
