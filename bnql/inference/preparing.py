@@ -21,7 +21,7 @@ from bnql.inference.limits import Limits
 from bnql.inference.orders import ordered_plan
 from bnql.inference.prepared import FRACTION_BYTES, FRACTION_SLOWDOWN, Job, Prepared
 from bnql.inference.reduction import Reduction
-from bnql.inference.rewriting import rewritten
+from bnql.inference.rewriting import has_observed_gate, rewritten
 from bnql.inference.selection import Selection, select
 from bnql.inference.time.ordering import plan_in_time
 from bnql.model.network import Model
@@ -93,8 +93,10 @@ def prepare(
         if circuit is not None:
             shared = Reduction(circuit, selection, others, soft, fixed, targets)
             rival = quick_plan(_problem_of(goal, shared), costs, goal.runs)
-            # Two plans that are both far out of reach say nothing of which will simplify better.
-            if min(rival.duration(costs), costs.budget) <= plan.duration(costs):
+            time = rival.duration(costs)
+            if not model.is_unrolled and has_observed_gate(model, selection, fixed):
+                time = min(time, costs.budget)  # what it gains shows only once it is simplified
+            if time <= plan.duration(costs):
                 reduction, problem, plan = shared, _problem_of(goal, shared), rival
     prepared = Prepared(goal, options, reduction, problem, plan)
     prepared.unmade_fractions = unmade

@@ -27,3 +27,9 @@ def rewritten(model: Model, selection: Selection) -> list[Family] | None:
     for index, potentials in changed.items():
         families[index] = Family(families[index].parents, families[index].scope, potentials)
     return families if changed else None
+
+
+def has_observed_gate(model: Model, selection: Selection, fixed: dict[int, int]) -> bool:
+    return any(
+        at in fixed and (node := model.tables[at]) and node.is_compact for at in selection.tables
+    )
