@@ -13,7 +13,8 @@ from bnql.answers.sweep import Sweep
 from bnql.answers.table import Table
 from bnql.answers.verdict import Verdict
 from bnql.errors import AssertionFailed, Error, ImpossibleEvidence, TooExpensive, Warning
-from bnql.session import Session, from_pgmpy, from_pyagrum, learn, load, loads
+from bnql.fronts.opening import from_pgmpy, from_pyagrum, learn, load, loads
+from bnql.session import Session
 
 __version__ = "0.3.0.dev0"
 

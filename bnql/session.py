@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from types import FrameType
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast, overload
 
 from bnql.answers.answer import Answer
 from bnql.answers.assignment import Assignment
@@ -43,7 +43,6 @@ from bnql.commands.declare.decisions import DeclareDecisions, DeclareUtility
 from bnql.commands.declare.factor import DeclareFactor
 from bnql.commands.declare.var import DeclareVariables
 from bnql.commands.edit import Change, Describe, Include, Remove, Rename, Undo
-from bnql.commands.files.networks import loads_network
 from bnql.commands.files.statements import Draw, DrawInduced, Load, Save
 from bnql.commands.learn.statements import Learn, Validate, VarFrom
 from bnql.commands.observe import Forget, Observe
@@ -56,13 +55,12 @@ from bnql.display.blocks import Block, Look
 from bnql.display.shown import Shown
 from bnql.engine.arrays import Array
 from bnql.engine.running.tasks import Runtime
-from bnql.errors import NOWHERE, Error, Level, Source, Tell, Warning
-from bnql.formats.files import PathLike, source_given
+from bnql.errors import NOWHERE, Error, Level, Source, Warning
+from bnql.formats.files import PathLike
 from bnql.inference.limits import Limits
 from bnql.inference.view import View
 from bnql.language import vocabulary as vocabulary  # fills the registry
 from bnql.model import parameters
-from bnql.model.network import Model
 from bnql.model.parameters import require_name
 from bnql.model.variable import Variable
 from bnql.spelling import spell_number
@@ -106,6 +104,13 @@ def _parse(source: Source, *rule: Any) -> Any:
     return parse(source, *rule)
 
 
+def context_of(workspace: Workspace, source: Source | None = None) -> Context:
+    """Return the context of one call from Python."""
+    context = Context(workspace, warn, _parse)
+    context.source, context.is_shared = source, True
+    return context
+
+
 def _trial(context: Context, parameter: str, low: object, high: object) -> str:
     low, high = (spell_number(fraction_of(end, "the end of a range")) for end in (low, high))
     return f"{context.echo((0, sys.maxsize)).strip()} for {parameter} from {low} to {high}"
@@ -147,19 +152,14 @@ class Session(Shown):
 
         return model_summary(self.workspace.view).blocks(look)
 
-    def _context(self, source: Source | None = None) -> Context:
-        context = Context(self.workspace, warn, _parse)
-        context.source, context.is_shared = source, True
-        return context
-
     def _execute(self, request: Request) -> Any:
-        return self._context().execute(request)
+        return context_of(self.workspace).execute(request)
 
     def _read(self, read: Callable[[View], Result]) -> Result:
-        return self._context().perform(lambda: read(self.workspace.view))
+        return context_of(self.workspace).perform(lambda: read(self.workspace.view))
 
     def _about(self, name: str, read: Callable[..., Result], *others: object) -> Result:
-        context = self._context()
+        context = context_of(self.workspace)
         return context.perform(lambda: read(*context.around(name), *others))
 
     def _ask(
@@ -174,11 +174,11 @@ class Session(Shown):
         if len(terms) > ("evidence" in terms):
             clauses = [*clauses, *arguments.clauses_in(terms)]
         ask = Ask(kind, () if left is None else (left,), right)
-        return self._context().execute(Query(ask, tuple(clauses)))
+        return context_of(self.workspace).execute(Query(ask, tuple(clauses)))
 
     def _parsed(self, text: str, *kinds: type) -> tuple[Context, Any]:
         """Return the one request in a text, with the context in which to execute it."""
-        context = self._context(source := as_source(text))
+        context = context_of(self.workspace, source := as_source(text))
         requests = context.parse(source)
         if len(requests) == 1 and isinstance(requests[0], kinds):
             return context, requests[0]
@@ -210,7 +210,7 @@ class Session(Shown):
 
     def stream(self, source: str) -> Iterator[Answer]:
         """Like `run`, but each statement runs only when its answer, or a later one, is taken."""
-        return self._context().run(as_source(source))
+        return context_of(self.workspace).run(as_source(source))
 
     def query(self, expression: str, **findings: Unpack[Findings]) -> Any:
         """Answer one expression. It can neither touch files nor change the session.
@@ -239,7 +239,7 @@ class Session(Shown):
         """P(variables | given, evidence). With `approximate`, it has guaranteed bounds."""
         is_plain = given is None and not approximate and len(terms) == ("evidence" in terms)
         if is_plain and len(variables) == 1 and type(name := variables[0]) is str:
-            context = self._context()
+            context = context_of(self.workspace)
             table = context.perform(context.plain_posterior, name, terms.get("evidence"))
             if table is not None:
                 return table
@@ -546,7 +546,7 @@ class Session(Shown):
         """Return the one value of a parameter at which an equation, such as "P(A=1) ==
         0.5", holds.
         """
-        context = self._context(as_source(equation))
+        context = context_of(self.workspace, as_source(equation))
         asked = sides_of(context.parse(as_source(equation), "equation"))
         varying = Varying(
             *asked, Name(parameter), Given(low), Given(high), None, findings_in(findings)
@@ -592,7 +592,7 @@ class Session(Shown):
 
     def load(self, path: PathLike) -> list[Answer]:
         """Replace the model with a network file's, or run a `.bnql` script."""
-        context = self._context()
+        context = context_of(self.workspace)
         return context.perform(list, context.execute(Load(Name(path))))
 
     def save(self, path: PathLike) -> None:
@@ -603,7 +603,7 @@ class Session(Shown):
         """Return the text that `save` would write to a file of that format."""
         from bnql.commands.files.saving import dumps
 
-        context = self._context()
+        context = context_of(self.workspace)
         return context.perform(dumps, context, format)
 
     def draw(self, path: PathLike, *, moral: bool = False, induced: str | None = None) -> None:
@@ -794,113 +794,3 @@ class Session(Shown):
         """Score the model as it stands, on the rows whose target is filled."""
         reading = reading_of(weight, weight_kind, blank=blank)
         return cast("Validation", self._execute(Validate(Name(target), Given(rows), reading)))
-
-
-class Settings(TypedDict, total=False):
-    """The keyword arguments of `Session`."""
-
-    memory: float | str | None
-    max_cost: float | None
-    executor: "Executor | None"
-    time_limit: float | None
-
-
-def _opened(fill: Callable[[Session], object], **settings: Unpack[Settings]) -> Session:
-    """Return a new session, which starts with nothing to undo."""
-    session = Session(**settings)
-    session._context().perform(fill, session)
-    session.workspace.journal.clear()
-    return session
-
-
-def load(path: PathLike, **settings: Unpack[Settings]) -> Session:
-    """Return a new session with the network in a file, or with a `.bnql` script run in it.
-
-    It takes the keywords of `Session`: memory, max_cost, executor and time_limit.
-    """
-    return _opened(lambda session: session.load(path), **settings)
-
-
-def loads(text: str, format: str = "bnql", **settings: Unpack[Settings]) -> Session:
-    """Return a new session from the text of a network or a script. It touches no file."""
-
-    def fill(session: Session) -> None:
-        workspace, context = session.workspace, session._context()
-        context.has_files = False
-        if str(format).lower().lstrip(".") == "bnql":
-            list(context.run(source_given(text)))
-        else:
-            workspace.replace_model(loads_network(text, format, warn, workspace.limits))
-
-    return _opened(fill, **settings)
-
-
-def learn(
-    rows: Any,
-    *,
-    target: str | None = None,
-    method: "Method | None" = None,
-    score: "Score" = "bic",
-    bins: int | None = None,
-    ignore: NameList | None = None,
-    require: Arcs | None = None,
-    forbid: Arcs | None = None,
-    max_parents: int | None = None,
-    weight: ColumnChoice = None,
-    weight_kind: WeightKind | None = None,
-    by: ColumnChoice = None,
-    blank: Blanks = (),
-    folds: None = None,
-    **settings: Unpack[Settings],
-) -> Session:
-    """Return a new session with a model learned from rows.
-
-    `Session.learn` also gives the report.
-    """
-    if folds is not None:
-        raise Error(
-            "bnql.learn returns a session, so the scores of its folds would be lost",
-            "write session = bnql.Session(), and report = session.learn(rows, target=..., folds=5)",
-        )
-
-    def fill(session: Session) -> None:
-        session.learn(
-            rows,
-            target=target,
-            method=method,
-            score=score,
-            bins=bins,
-            ignore=ignore,
-            require=require,
-            forbid=forbid,
-            max_parents=max_parents,
-            weight=weight,
-            weight_kind=weight_kind,
-            by=by,
-            blank=blank,
-        )
-
-    return _opened(fill, **settings)
-
-
-def _bridged(
-    convert: Callable[[Any, Tell, Limits], Model], network: Any, **settings: Unpack[Settings]
-) -> Session:
-    def fill(session: Session) -> None:
-        session.workspace.replace_model(convert(network, warn, session.workspace.limits))
-
-    return _opened(fill, **settings)
-
-
-def from_pgmpy(model: Any, **settings: Unpack[Settings]) -> Session:
-    """Return a new session with a copy of a pgmpy network."""
-    from bnql.commands.files import bridges
-
-    return _bridged(bridges.from_pgmpy, model, **settings)
-
-
-def from_pyagrum(net: Any, **settings: Unpack[Settings]) -> Session:
-    """Return a new session with a copy of a pyAgrum network."""
-    from bnql.commands.files import bridges
-
-    return _bridged(bridges.from_pyagrum, net, **settings)

@@ -104,7 +104,7 @@ class Rows(NamedTuple):
         return values.ravel()
 
     def listed(self, values: Array) -> list[list[float] | None]:
-        """Return None for an impossible row, which has no numbers."""
+        """Return the rows, with None for an impossible one, which has no numbers."""
         rows: list[list[float] | None] = values.tolist()
         if self.impossible is None:
             return rows

@@ -65,6 +65,10 @@ def _leaf(model: Model, leaf: Any) -> Fraction | str:
     raise Error(f"{spell_name(leaf.text)} is not a number or a parameter", hint, leaf.span)
 
 
+def says_impossible(cells: requests.Cells) -> bool:
+    return isinstance(cells, Name) and cells.is_word("impossible")
+
+
 def number_in(model: Model, cell: requests.Cells) -> Fraction:
     """Return a cell's number. One that uses a parameter is `Derived`, and so can follow it."""
     if isinstance(cell, requests.Numeral) and len(cell.text) <= requests.LONG_NUMBER:

@@ -95,7 +95,8 @@ class Context:
             raise out_of_memory() from None
 
     def parse(self, source: Source, start: str = "script", span: Span | None = None) -> Any:
-        self._parse(Source("", ""))  # the parser is built once, and not on any statement's time
+        if self.workspace.limits.time_limit is not None:
+            self._parse(Source("", ""))  # building the parser is not on any statement's time
         try:
             return self.perform(self._parse, source, start, span)
         except UnknownStatement as error:

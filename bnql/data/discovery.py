@@ -164,7 +164,7 @@ def _are_ids(words: list[str], numbers: Array, filled: float) -> bool:
 
 
 def _natural(state: str) -> tuple[float, list[Any], str]:
-    """Return numbers and intervals by value, and then words, with s2 before s10."""
+    """Sort numbers and intervals by value, and then words, with s2 before s10."""
     start, parts = _FIRST_NUMBER.match(state), _DIGITS.split(state.casefold())
     number = np.inf if not start else float(start[1] or "-inf")
     pieces = [int(part) if at % 2 else part for at, part in enumerate(parts)]

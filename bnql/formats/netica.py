@@ -229,7 +229,7 @@ def _read_utility(assembly: Assembly, name: Token, attributes: Attributes) -> No
 
 
 def _probabilities(child: Variable, rows: int, attributes: Attributes) -> Array:
-    """Return an impossible row comes back as zeros."""
+    """An impossible row comes back as zeros."""
     written, marked = attributes.at("probs").raw_value(), None
     if "@" in written:
         words = attributes.words("probs")

@@ -1,1 +1,1 @@
-"""The command, the prompt, the notebook and scikit-learn."""
+"""Opening a session, the command, the prompt, the notebook and scikit-learn."""

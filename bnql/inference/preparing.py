@@ -92,12 +92,13 @@ def prepare(
         circuit = rewritten(model, selection)
         if circuit is not None:
             shared = Reduction(circuit, selection, others, soft, fixed, targets)
-            rival = quick_plan(_problem_of(goal, shared), costs, goal.runs)
+            rewriting = _problem_of(goal, shared)
+            rival = quick_plan(rewriting, costs, goal.runs)
             time = rival.duration(costs)
             if not model.is_unrolled and has_observed_gate(model, selection, fixed):
                 time = min(time, costs.budget)  # what it gains shows only once it is simplified
             if time <= plan.duration(costs):
-                reduction, problem, plan = shared, _problem_of(goal, shared), rival
+                reduction, problem, plan = shared, rewriting, rival
     prepared = Prepared(goal, options, reduction, problem, plan)
     prepared.unmade_fractions = unmade
     if order is None and not is_planned:

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnql.commands import requests
 from bnql.commands.arrays import cpt_given
-from bnql.commands.cells import number_in, state_of
+from bnql.commands.cells import number_in, says_impossible, state_of
 from bnql.commands.context import Context
 from bnql.commands.declare.tables import cases_of, distribution, gather, set_table
 from bnql.commands.registry import Topic, statement
@@ -153,12 +153,12 @@ def read_rows(
     if state is None:
         marked = [_is_impossible(child, row.cells) for row in rows]
         return np.array(marked, dtype=bool), lambda cells: _row(model, child, cells)
-    marked = [_says_impossible(row.cells) for row in rows]
+    marked = [says_impossible(row.cells) for row in rows]
     return np.array(marked, dtype=bool), lambda cells: _both_chances(model, state, cells)
 
 
 def _both_chances(model: Model, state: int, cells: requests.Cells) -> list[Fraction]:
-    if _says_impossible(cells):
+    if says_impossible(cells):
         return [Fraction(0)] * 2
     chance = number_in(model, cells)
     if not 0 <= chance <= 1:
@@ -184,12 +184,8 @@ def _cpt(
         raise error.at(rows[covering[error.row]].span) from None
 
 
-def _says_impossible(cells: requests.Cells) -> bool:
-    return isinstance(cells, requests.Name) and cells.is_word("impossible")
-
-
 def _is_impossible(child: Variable, cells: requests.Cells) -> bool:
-    return _says_impossible(cells) and "impossible" not in child.positions
+    return says_impossible(cells) and "impossible" not in child.positions
 
 
 def _row(model: Model, child: Variable, cells: requests.Cells) -> list[Fraction]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnql.commands import requests
 from bnql.commands.arrays import utility_given
-from bnql.commands.cells import number_in
+from bnql.commands.cells import number_in, says_impossible
 from bnql.commands.context import Context
 from bnql.commands.declare.tables import gather, pattern, refuse_cases
 from bnql.commands.registry import Topic, statement
@@ -113,7 +113,7 @@ class DeclareUtility(NamedTuple):
         if isinstance(self.body, Given):
             return utility_given(name, parents, self.body.value)
         rows = _rows(context, spell_name(name), parents, self.body)
-        forbidden = np.array([_forbids(row.cells) for row in rows], dtype=bool)
+        forbidden = np.array([says_impossible(row.cells) for row in rows], dtype=bool)
 
         def read(cells: requests.Cells) -> list[Fraction]:
             cell = _cell(context.model, cells)
@@ -141,14 +141,10 @@ def change_utility(context: Context, utility: Utility, body: Body) -> None:
         raise error.at(rows[error.row].span) from None
 
 
-def _forbids(cells: requests.Cells) -> bool:
-    return isinstance(cells, Name) and cells.is_word("impossible")
-
-
 def _cell(model: Model, cells: requests.Cells) -> Cell:
     check_deadline()
     try:
-        return None if _forbids(cells) else number_in(model, cells)
+        return None if says_impossible(cells) else number_in(model, cells)
     except Error as error:
         if "not a finite number" in error.message:
             error.hint = "write `impossible` to forbid a choice"

@@ -132,7 +132,7 @@ class MiniBuckets:
 def _grouped(
     bucket: list[int], scopes: list[frozenset[int]], sizes: list[int], entries: float
 ) -> list[tuple[frozenset[int], list[int]]]:
-    """Return the widest tables first, each into the first group that has room for it."""
+    """Put the widest tables first, each into the first group that has room for it."""
     groups: list[tuple[frozenset[int], list[int]]] = []
     loads: list[int] = []
     for table in sorted(bucket, key=lambda table: -len(scopes[table])):

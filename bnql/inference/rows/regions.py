@@ -60,7 +60,7 @@ class Regions(Work[Cases, Array]):
         self.chunk_rows = max(min(_MOST_ROWS, room), 1)
 
     def row_time(self, cases: Cases) -> float:
-        """Return it in nanoseconds, judging by some rows from throughout."""
+        """Return a row's time in nanoseconds, judging by some rows from throughout."""
         some = cases.take(slice(None, None, cases.count // _ROWS_TRIED + 1))
         regions = self._group(some, list(range(some.count)))
         return self.costs.region_table * sum([len(slots) for slots, _ in regions]) / some.count

@@ -208,7 +208,7 @@ class StepChain:
         return Passed(Messages(messages[order], not found), ends[order], scales, squares)
 
     def _in_waves(self, segment: Segment, first: Array, backwards: bool) -> Passed:
-        """Return the first step of every sequence, then the second, and so on."""
+        """Take the first step of every sequence, then the second, and so on."""
         given, kept = (self.after, self.before) if backwards else (self.before, self.after)
         rows = _rounded(len(first))
         plans = [
